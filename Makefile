@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LINKED := build/typing/foldwise
+
+.PHONY: demo test lint typing
+
+demo: .venv/installed
+	$(BIN)/foldwise demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed typing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p foldwise
+	cd build/typing && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+# mypy, import-linter and editors don't follow the package-dir mapping of pyproject.toml.
+typing:
+	rm -rf $(LINKED) && mkdir -p $(LINKED)
+	for path in app/* cohort evaluation training ensembles explain; do ln -s ../../../$$path $(LINKED)/; done
+	ln -s ../../../mlflow/integration $(LINKED)/mlflow
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -e ".[dev]"
+	touch $@

@@ -1,0 +1,179 @@
+"""Read, check and split a data set: everything that happens before training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from foldwise.cohort.errors import InputError, Problems
+from foldwise.cohort.images import ImageReader
+from foldwise.cohort.items import Advance, ItemFile, Reader, decode_all, unobserved
+from foldwise.cohort.labels import encode, find_classes
+from foldwise.cohort.manifest import complete_for_training, read_samples
+from foldwise.cohort.poses.formats import is_pose_path
+from foldwise.cohort.poses.reader import PoseReader
+from foldwise.cohort.settings import DataSettings, ImageSettings, PoseSettings, SplitSettings
+from foldwise.cohort.splits import TEST, VALIDATION, assign_parts, fold_names
+from foldwise.cohort.storage import key_of
+
+
+@dataclass(frozen=True)
+class Cohort:
+    samples: pd.DataFrame
+    """Sorted by path. Adds `part`, `digest`, and each sample's `first_item` and number of `items`."""
+    classes: tuple[str, ...]
+    positive: tuple[str, ...]
+    folds: list[str]
+    reader: Reader
+    items: ItemFile
+    notes: list[str]
+
+    def rows(self, *parts: str) -> np.ndarray:
+        return np.flatnonzero(self.samples["part"].isin(parts))
+
+    def labels(self, rows: np.ndarray) -> np.ndarray:
+        return encode(self.samples["label"].iloc[rows], self.classes)
+
+    def groups(self, rows: np.ndarray) -> np.ndarray:
+        return self.samples["group"].to_numpy()[rows]
+
+    def item_counts(self, rows: np.ndarray) -> np.ndarray:
+        return self.samples["items"].to_numpy()[rows]
+
+    def item_indices(self, rows: np.ndarray) -> np.ndarray:
+        counts = self.item_counts(rows)
+        offsets = self.samples["first_item"].to_numpy()[rows] - (counts.cumsum() - counts)
+        return np.repeat(offsets, counts) + np.arange(counts.sum())
+
+    def content_key(self, rows: np.ndarray) -> str:
+        """Changes with what networks see of these rows, and with nothing else."""
+        return key_of(self.reader, list(self.samples["digest"].iloc[rows]))
+
+    def fingerprint(self) -> str:
+        return key_of(self.samples[["digest", "label", "group"]].to_numpy())
+
+    def summary(self) -> dict[str, Any]:
+        """Counts only: no patient or file is named, outside the notes."""
+        by_part = dict(list(self.samples.groupby("part")))
+        return {
+            "kind": self.reader.kind,
+            "samples": len(self.samples),
+            "groups": self.samples["group"].nunique(),
+            "classes": self.classes,
+            "positive": self.positive,
+            "input_shape": self.items.item_shape,
+            "fingerprint": self.fingerprint(),
+            "parts": {
+                part: {
+                    "samples": len(by_part[part]),
+                    "groups": by_part[part]["group"].nunique(),
+                    "labels": {name: int((by_part[part]["label"] == name).sum()) for name in self.classes},
+                }
+                for part in (*self.folds, VALIDATION, TEST)
+                if part in by_part
+            },
+        }
+
+
+def kind_of(source: Path, data: DataSettings) -> str:
+    """Whether most of the samples are `images` or `skeletons`."""
+    return _kind(read_samples(source, data))
+
+
+def load_cohort(
+    source: Path,
+    item_path: Path,
+    data: DataSettings,
+    split: SplitSettings,
+    images: ImageSettings,
+    poses: PoseSettings,
+    seed: int,
+    advance: Advance = unobserved,
+) -> Cohort:
+    """Decode every file into `item_path`, and raise all the problems found as one error."""
+    problems = Problems()
+    samples = complete_for_training(read_samples(source, data), source, data, problems)
+    can_split = not problems
+    samples = samples.sort_values("path", kind="stable")
+    if "label" in samples:
+        with problems.collect(f"{source}: "):
+            classes, positive = find_classes(filter(None, samples["label"]), data.positive)
+    files = list(samples["file"])
+    try:
+        reader: Reader = (
+            ImageReader.for_files(files, images)
+            if _kind(samples) == "images"
+            else PoseReader.for_files(files, poses)
+        )
+    except InputError as error:
+        raise InputError(*problems, *error.problems) from error
+    where = "" if source.is_dir() else f"{source.name}, row {{}}: "
+    samples, items = _decode(samples, reader, item_path, where, problems, advance)
+    if can_split:
+        notes = _join_copies(samples, problems) + _notes(samples)
+        with problems.collect(f"{source}: "):
+            samples["part"] = assign_parts(samples, split, seed)
+    problems.raise_any()
+    return Cohort(
+        samples.reset_index(drop=True), classes, positive, fold_names(split.folds), reader, items, notes
+    )
+
+
+def _kind(samples: pd.DataFrame) -> str:
+    return "skeletons" if samples["file"].map(is_pose_path).mean() > 0.5 else "images"
+
+
+def _decode(
+    samples: pd.DataFrame, reader: Reader, path: Path, where: str, problems: Problems, advance: Advance
+) -> tuple[pd.DataFrame, ItemFile]:
+    facts: list[tuple[str, int, int, np.ndarray | None]] = []
+    items = ItemFile(path, (), "uint8")
+    with path.open("wb") as stream:
+        for row, decoded in zip(samples.index, decode_all(reader, list(samples["file"])), strict=True):
+            if isinstance(decoded, InputError):
+                problems += [where.format(row) + problem for problem in decoded.problems]
+                facts.append((f"unread {row}", 0, 0, None))
+            else:
+                stream.write(decoded.items.tobytes())
+                items = ItemFile(path, decoded.items.shape[1:], decoded.items.dtype.name)
+                facts.append((decoded.digest, len(decoded.items), decoded.dropped, decoded.seconds))
+            advance(len(facts), len(samples))
+    found = pd.DataFrame(facts, samples.index, ["digest", "items", "dropped", "seconds"])
+    return samples.assign(**found, first_item=found["items"].cumsum() - found["items"]), items
+
+
+def _join_copies(samples: pd.DataFrame, problems: Problems) -> list[str]:
+    """Make one group of those that share an identical file, named after the first of them."""
+    joined = DisjointSet(samples["group"])
+    copies = samples[samples.duplicated("digest", keep=False)]
+    for _, same in copies.groupby("digest"):
+        if same["label"].nunique() > 1:
+            listed = ", ".join(f"{row.path} ({row.label})" for row in same.itertuples())
+            problems.append(f"Identical files have different labels: {listed}. Correct or remove them.")
+        for group in same["group"]:
+            joined.merge(same["group"].iloc[0], group)
+    names = {group: min(subset) for subset in joined.subsets() for group in subset}
+    samples["group"] = samples["group"].map(names)
+    if copies.empty:
+        return []
+    return [
+        f"{len(copies)} files are identical copies of {copies['digest'].nunique()}. Copies stay in one group, "
+        f"which leaves {joined.n_subsets} groups of {len(names)}."
+    ]
+
+
+def _notes(samples: pd.DataFrame) -> list[str]:
+    notes = []
+    if "site" in samples:
+        sites = samples.groupby("group")["site"].nunique()
+        if shared := list(sites.index[sites > 1]):
+            notes.append(
+                f"{len(shared)} group IDs, such as '{shared[0]}', occur at several sites. Each is kept as "
+                "one group; if they are different people, put the site in the ID."
+            )
+    if dropped := samples["dropped"].sum():
+        notes.append(f"{dropped} windows with long gaps were dropped, and {samples['items'].sum()} kept.")
+    return notes

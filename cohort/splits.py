@@ -1,0 +1,106 @@
+"""Deal whole groups to the test part, the folds and the validation part."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.cohort.errors import InputError
+from foldwise.cohort.settings import SplitSettings
+from foldwise.cohort.storage import key_of
+
+TEST = "test"
+VALIDATION = "validation"
+
+
+def fold_names(folds: int) -> list[str]:
+    return [f"fold{number}" for number in range(1, folds + 1)]
+
+
+def assign_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> pd.Series:
+    """Each sample's part. Every part gets every class, and the order of rows has no say."""
+    if "split" in samples:
+        is_test = _given_test(samples)
+    else:
+        is_test = samples["group"].isin(_draw_test(samples, settings.test, seed))
+    classes = set(samples["label"])
+    if lacking := sorted(classes - set(samples["label"][is_test])):
+        raise InputError(f"The test part has no sample of class '{lacking[0]}'. Add groups, or drop the class.")
+    rest = samples[~is_test]
+
+    def attempt(folds: int) -> pd.Series | None:
+        return deal(rest, fold_names(folds) + [VALIDATION] * settings.validation, classes, seed)
+
+    if (parts := attempt(settings.folds)) is not None:
+        return parts.reindex(samples.index, fill_value=TEST)
+    counts = rest.groupby("label")["group"].nunique().reindex(sorted(classes), fill_value=0)
+    working = next((folds for folds in range(settings.folds - 1, 1, -1) if attempt(folds) is not None), None)
+    cure = (
+        f"These data allow {working} folds: --set split.folds={working}."
+        if working
+        else "Not even 2 folds work: add groups of that class, or drop or merge it."
+    )
+    raise InputError(
+        f"Too few groups for {settings.folds} folds{' and a validation part' * settings.validation}: "
+        f"class '{counts.idxmin()}' has {counts.min()} outside the test part. {cure}"
+    )
+
+
+def deal(samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], seed: int) -> pd.Series | None:
+    """Deal groups to the parts in turn, stratum by stratum; none if a part would lack a class."""
+    order = (group for stratum in _strata(samples, seed) for group in stratum)
+    dealt = samples["group"].map({group: parts[turn % len(parts)] for turn, group in enumerate(order)})
+    return dealt if len(set(zip(dealt, samples["label"], strict=True))) == len(parts) * len(classes) else None
+
+
+def hold_out(samples: pd.DataFrame, share: float, seed: int) -> np.ndarray:
+    """Which samples belong to a stratified share of the groups."""
+    return samples["group"].isin(_draw_test(samples, share, seed)).to_numpy()
+
+
+def _given_test(samples: pd.DataFrame) -> pd.Series:
+    sides = samples.groupby("group")["split"].nunique()
+    if straddling := list(sides.index[sides > 1]):
+        raise InputError(
+            *(
+                f"Group '{group}' (with any identical copies of its files) is in both train and test. "
+                "Put all its rows on one side, or remove the split column."
+                for group in straddling
+            )
+        )
+    return samples["split"] == TEST
+
+
+def _draw_test(samples: pd.DataFrame, share: float, seed: int) -> list[str]:
+    labels = _labels_by_group(samples)
+    chosen: list[str] = []
+    owed = 0.0
+    for stratum in _strata(samples, seed):
+        owed += share * len(stratum)
+        covered = set().union(*(labels[group] for group in chosen))
+        count = min(len(stratum), max(round(owed), int(not labels[stratum[0]] <= covered)))
+        # Even steps through a stratum, which is sorted by site, keep the sites' shares.
+        chosen += [stratum[int((step + 0.5) * len(stratum) / count)] for step in range(count)]
+        owed -= count
+    return chosen
+
+
+def _strata(samples: pd.DataFrame, seed: int) -> list[list[str]]:
+    """Groups by their set of labels, rarest first, and shuffled within each site."""
+    rarity = samples.groupby("label")["group"].nunique().to_dict()
+    sites = samples.groupby("group")["site"].min().to_dict() if "site" in samples else {}
+    strata: dict[tuple[tuple[int, str], ...], list[str]] = {}
+    for group, labels in _labels_by_group(samples).items():
+        strata.setdefault(tuple(sorted((rarity[label], label) for label in labels)), []).append(group)
+    return [
+        sorted(groups, key=lambda group: (sites.get(group, ""), key_of(seed, group)))
+        for _, groups in sorted(strata.items())
+    ]
+
+
+def _labels_by_group(samples: pd.DataFrame) -> dict[str, set[str]]:
+    labels: dict[str, set[str]] = {}
+    for group, label in zip(samples["group"].tolist(), samples["label"].tolist(), strict=True):
+        labels.setdefault(group, set()).add(label)
+    return labels

@@ -1,0 +1,84 @@
+"""Everything about an ensemble but its weights, and the step from members' outputs to decisions."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from foldwise.cohort.items import Reader
+from foldwise.cohort.settings import Settings
+from foldwise.ensembles.fusion.fusion import Fusion, pool_items
+from foldwise.ensembles.settings import Pooling
+from foldwise.evaluation.decisions import decide, members_agree
+from foldwise.training.settings import Recipe
+
+FileStem = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class MemberEntry(Settings):
+    name: FileStem
+    leaf: str
+    trunk: FileStem
+    recipe: Recipe
+
+
+class Blueprint(Settings):
+    reader: Annotated[Reader, Field(discriminator="kind")]
+    positive: tuple[str, ...]
+    positive_threshold: float | None = None
+    """With several classes: the threshold on the positive classes' summed probability."""
+    pooling: Pooling
+    members: tuple[MemberEntry, ...]
+
+    def members_of(self, fusion: Fusion) -> list[list[int]]:
+        return [[i for i, member in enumerate(self.members) if member.leaf == leaf] for leaf in fusion.leaves]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Decisions for some samples. `by_item` has a row for each of their windows."""
+
+    blueprint: Blueprint
+    fusion: Fusion
+    probabilities: np.ndarray
+    decided: np.ndarray
+    agree: np.ndarray
+    by_item: np.ndarray
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, fusion: Fusion, members: np.ndarray, counts: np.ndarray) -> "Outcome":
+        """`members` are items x members x classes, and `counts` the items of each sample."""
+        fused = fusion.uncalibrated([members[:, indices].mean(axis=1) for indices in blueprint.members_of(fusion)])
+        probabilities = fusion.calibrate(pool_items(fused, counts, blueprint.pooling))
+        decided = decide(probabilities, fusion.cutoffs)
+        opinions = fusion.calibrate(pool_items(members, counts, blueprint.pooling))
+        agree = members_agree(opinions, decided, fusion.cutoffs)
+        return cls(blueprint, fusion, probabilities, decided, agree, fusion.calibrate(fused))
+
+    def table(self, samples: pd.DataFrame) -> pd.DataFrame:
+        """What is known of the samples, with the decision and each class's probability."""
+        classes = self.fusion.classes
+        table = samples.filter(["path", "label", "group"]).reset_index(drop=True)
+        table["predicted"] = np.array(classes)[self.decided]
+        table[[f"p_{name}" for name in classes]] = self.probabilities
+        if self.blueprint.positive_threshold is not None:
+            table["positive_probability"] = summed(self.probabilities, classes, self.blueprint.positive)[:, 1]
+            table["positive"] = table["positive_probability"] > self.blueprint.positive_threshold
+        if self.blueprint.reader.kind == "skeletons":
+            table["members_agree"] = self.agree
+        return table
+
+    def window_table(self, samples: pd.DataFrame, seconds: list[np.ndarray]) -> pd.DataFrame:
+        """The risk over time."""
+        table = pd.DataFrame({"path": np.repeat(samples["path"].to_numpy(), [len(s) for s in seconds])})
+        table["start_seconds"] = np.concatenate(seconds)
+        table[[f"p_{name}" for name in self.fusion.classes]] = self.by_item
+        return table
+
+
+def summed(probabilities: np.ndarray, classes: tuple[str, ...], positive: tuple[str, ...]) -> np.ndarray:
+    """Several classes as two: the others, and the positive ones."""
+    is_positive = np.isin(classes, positive)
+    return np.column_stack([probabilities[:, mask].sum(axis=1) for mask in (~is_positive, is_positive)])

@@ -1,0 +1,109 @@
+"""The saved ensemble: JSON and safetensors in one folder, from which no code is run."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import nn
+
+from foldwise.cohort.errors import InputError, Problems
+from foldwise.cohort.items import Advance, decode_all, unobserved
+from foldwise.cohort.settings import validate
+from foldwise.cohort.sources import Source
+from foldwise.cohort.storage import atomic, read_json, write_json
+from foldwise.ensembles.blueprint import Blueprint, Outcome
+from foldwise.ensembles.fusion.fusion import Fusion
+from foldwise.ensembles.module import EnsembleModule
+from foldwise.training.hardware import choose_device
+from foldwise.training.inference import apply_in_batches, for_inference
+from foldwise.training.jobs import save_weights
+from foldwise.training.members import Member
+from foldwise.training.networks import build_network
+
+BLUEPRINT = "ensemble.json"
+TREE = "fusion.json"
+ITEMS_AT_ONCE = 64
+
+
+def save_ensemble(folder: Path, blueprint: Blueprint, fusion: Fusion, members: Sequence[Member]) -> None:
+    with atomic(folder) as partial:
+        for part in ("members", "trunks"):
+            (partial / part).mkdir(parents=True)
+        for entry, member in zip(blueprint.members, members, strict=True):
+            shutil.copyfile(member.weights, partial / "members" / f"{entry.name}.safetensors")
+            if not (trunk := partial / "trunks" / f"{entry.trunk}.safetensors").exists():
+                save_weights(build_network(member.recipe, blueprint.reader, len(fusion.classes)).trunk, trunk)
+        fusion.save(partial / TREE)
+        write_json(partial / BLUEPRINT, blueprint.model_dump())
+
+
+class Ensemble:
+    def __init__(self, folder: Path, allow_import: bool = False, device: str = "auto") -> None:
+        self.folder, self.device = folder, choose_device(device)
+        problems = Problems()
+        stored = read_json(folder / BLUEPRINT)
+        with problems.collect(f"{folder / BLUEPRINT} is damaged: "):
+            self.blueprint = validate(Blueprint, stored)
+        problems.raise_any()
+        self.fusion = Fusion.load(folder / TREE)
+        if not all(self.blueprint.members_of(self.fusion)):
+            raise InputError(f"{folder} is damaged: its tree has a leaf without members.")
+        custom = {str(m.recipe.architecture) for m in self.blueprint.members if m.recipe.is_custom}
+        if custom and not allow_import:
+            raise InputError(
+                f"This ensemble's network is the Python code {', '.join(sorted(custom))}, which loading would run. "
+                "If you trust it, pass --allow-import, or allow_import=True in Python."
+            )
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.fusion.classes
+
+    @cached_property
+    def module(self) -> EnsembleModule:
+        """The preprocessed input to calibrated probabilities, in float32."""
+        entries, trunks, members = self.blueprint.members, {}, []
+        for entry in entries:
+            network = build_network(entry.recipe, self.blueprint.reader, len(self.classes), initialise=False)
+            members.append(self._restore(network.tuned, "members", entry.name))
+            if entry.trunk not in trunks:
+                trunks[entry.trunk] = self._restore(network.trunk, "trunks", entry.trunk)
+        shared = [list(trunks).index(entry.trunk) for entry in entries]
+        leaves = self.blueprint.members_of(self.fusion)
+        return EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
+
+    def predict_sources(
+        self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """A row for each sample and, for recordings, a row for each window."""
+        problems, counts, seconds, waiting, members = Problems(), [], [], [], []
+        for done, decoded in enumerate(decode_all(self.blueprint.reader, sources), start=1):
+            if isinstance(decoded, InputError):
+                problems += decoded.problems
+            elif not problems:
+                counts.append(len(decoded.items))
+                seconds += [] if decoded.seconds is None else [decoded.seconds]
+                waiting.append(decoded.items)
+                if sum(map(len, waiting)) >= ITEMS_AT_ONCE or done == len(sources):
+                    members.append(self.member_probabilities(np.concatenate(waiting)))
+                    waiting.clear()
+                    advance(done, len(sources))
+        problems.raise_any()
+        outcome = Outcome.of(self.blueprint, self.fusion, np.concatenate(members), np.array(counts))
+        return outcome.table(samples), outcome.window_table(samples, seconds) if seconds else None
+
+    def member_probabilities(self, items: np.ndarray) -> np.ndarray:
+        return apply_in_batches(self.module.member_probabilities, items, np.arange(len(items)), self.device)
+
+    def _restore(self, module: nn.Module, part: str, name: str) -> nn.Module:
+        path = self.folder / part / f"{name}.safetensors"
+        try:
+            module.load_state_dict(load_file(path))
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise InputError(f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again.") from error
+        return for_inference(module)

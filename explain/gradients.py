@@ -1,0 +1,67 @@
+"""Integrated Gradients, with steps added where the path needs them."""
+
+from dataclasses import dataclass
+
+import torch
+from captum.attr import IntegratedGradients
+from torch import Tensor
+
+from foldwise.explain.case import Attribution, Case
+
+TOLERANCE = 0.02
+FIRST_STRETCHES = 4
+STEPS_A_STRETCH = 4
+NO_CHANGE = 1e-4
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    start: float
+    end: float
+    values: Tensor
+    error: float
+    """How far the values' sum is from the output's change along this stretch."""
+
+
+def integrated_gradients(case: Case) -> Attribution:
+    """Halve the worst stretch of the path until the values sum to the output's change.
+
+    The output mostly changes within a short stretch, so this needs fewer steps than raising them everywhere.
+    """
+    explainer = IntegratedGradients(case.output)
+    outputs: dict[float, float] = {}
+
+    def output_at(place: float) -> float:
+        if place not in outputs:
+            with torch.no_grad():
+                outputs[place] = float(case.output(case.baseline.lerp(case.inputs, place)))
+        return outputs[place]
+
+    def integrate(start: float, end: float) -> _Stretch:
+        first, last = (case.baseline.lerp(case.inputs, place) for place in (start, end))
+        # Every member's activations are held for the backward pass, which one step at a time keeps in cache.
+        at_once = 1 if case.inputs.is_cpu else STEPS_A_STRETCH
+        values = explainer.attribute(last, first, n_steps=STEPS_A_STRETCH, internal_batch_size=at_once).detach()
+        return _Stretch(start, end, values, float(values.sum()) - (output_at(end) - output_at(start)))
+
+    change = output_at(1.0) - output_at(0.0)
+    stretches = [integrate(i / FIRST_STRETCHES, (i + 1) / FIRST_STRETCHES) for i in range(FIRST_STRETCHES)]
+    steps = FIRST_STRETCHES * STEPS_A_STRETCH
+
+    def relative_error() -> float:
+        return abs(sum(stretch.error for stretch in stretches)) / max(abs(change), NO_CHANGE)
+
+    while relative_error() > TOLERANCE and steps + 2 * STEPS_A_STRETCH <= case.settings.max_steps:
+        worst = stretches.pop(max(range(len(stretches)), key=lambda index: abs(stretches[index].error)))
+        middle = (worst.start + worst.end) / 2
+        stretches += [integrate(worst.start, middle), integrate(middle, worst.end)]
+        steps += 2 * STEPS_A_STRETCH
+    error = relative_error()
+    notes = (f"Integrated Gradients missed the output's change by {error:.0%} after {steps} steps.",)
+    values = torch.cat([stretch.values for stretch in stretches]).sum(dim=(0, 1)).float().cpu()
+    return Attribution(
+        values.numpy(),
+        float(values.abs().sum()),
+        {"steps": steps, "output_change": change, "completeness_error": error},
+        notes if error > TOLERANCE else (),
+    )

@@ -1,0 +1,1 @@
+"""One graph convolutional network for skeletons, shaped by twenty choices."""

@@ -1,0 +1,38 @@
+"""Make trained networks quick, without changing what they compute."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from foldwise.training.hardware import batch_size_for
+from foldwise.training.networks import as_inputs
+
+# timm's residual blocks call these pairs of attributes one after the other.
+_RESIDUAL_BLOCKS = {"timm.models.resnet.BasicBlock", "timm.models.resnet.Bottleneck"}
+
+
+def for_inference(network: nn.Module) -> nn.Module:
+    """Freeze a network, and fold each batch norm into the convolution that feeds it."""
+    network.eval().requires_grad_(False)
+    for module in list(network.modules()):
+        kind = type(module)
+        if kind is nn.Sequential or f"{kind.__module__}.{kind.__name__}" in _RESIDUAL_BLOCKS:
+            for (first, convolution), (second, norm) in pairwise(list(module._modules.items())):
+                if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
+                    setattr(module, first, fuse_conv_bn_eval(convolution, norm))
+                    setattr(module, second, nn.Identity())
+    return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def apply_in_batches(
+    function: Callable[[Tensor], Tensor], items: np.ndarray, indices: np.ndarray, device: str
+) -> np.ndarray:
+    size = batch_size_for(items[0].size, device)
+    # TF32 would cost a GPU's results three digits.
+    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        batches = (items[indices[start : start + size]] for start in range(0, len(indices), size))
+        return torch.cat([function(as_inputs(batch, device)).cpu() for batch in batches]).numpy()

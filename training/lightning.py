@@ -1,0 +1,126 @@
+"""Fit one network with Lightning."""
+
+import copy
+import logging
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pytorch_lightning as lightning
+import torch
+from pytorch_lightning.callbacks import EarlyStopping
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
+
+from foldwise.training.augment import AUGMENTERS, mix_pairs
+from foldwise.training.batches import Batches
+from foldwise.training.networks import as_inputs
+from foldwise.training.settings import Recipe
+
+Batch = tuple[np.ndarray, Tensor]
+History = list[dict[str, float]]
+MAX_GRADIENT_NORM = 5.0
+
+
+class MemberModule(lightning.LightningModule):
+    """`prepare` is the frozen trunk, or nothing where the batches already hold its features."""
+
+    class_weights: Tensor
+
+    def __init__(
+        self,
+        prepare: nn.Module,
+        tuned: nn.Module,
+        recipe: Recipe,
+        kind: str,
+        class_weights: Tensor,
+        precision: str,
+        on_epoch: Callable[[History], None],
+    ) -> None:
+        super().__init__()
+        self.prepare, self.tuned = prepare.eval(), tuned.train()
+        self.recipe, self.kind, self.on_epoch = recipe, kind, on_epoch
+        self.uses_bfloat16 = precision == "bfloat16"
+        self.register_buffer("class_weights", class_weights)
+        self.history: History = []
+        self.best_state: dict[str, Tensor] | None = None
+
+    def training_step(self, batch: Batch) -> Tensor:
+        inputs, targets = self._unpack(batch)
+        inputs = AUGMENTERS[self.kind](inputs, self.recipe.augment)
+        if self.recipe.augment.mixup:
+            inputs, targets = mix_pairs(inputs, targets, self.recipe.augment.mixup)
+        return self._loss("train_loss", inputs, targets)
+
+    def validation_step(self, batch: Batch) -> None:
+        self._loss("stopping_loss", *self._unpack(batch))
+
+    def on_train_epoch_end(self) -> None:
+        losses = {name: float(value) for name, value in self.trainer.callback_metrics.items()}
+        best = min((epoch.get("stopping_loss", math.inf) for epoch in self.history), default=math.inf)
+        if losses.get("stopping_loss", math.inf) < best:
+            self.best_state = copy.deepcopy(self.tuned.state_dict())
+        self.history.append(losses)
+        self.trainer.should_stop |= not math.isfinite(losses["train_loss"])
+        self.on_epoch(self.history)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        recipe, parameters = self.recipe, list(self.tuned.parameters())
+        groups = [
+            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        optimizer = (
+            torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
+            if recipe.optimizer == "adamw"
+            else torch.optim.SGD(groups, recipe.learning_rate, momentum=0.9, nesterov=True, fused=True)
+        )
+        if recipe.schedule == "constant":
+            return optimizer
+        steps = max(8, int(self.trainer.estimated_stepping_batches))
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, recipe.learning_rate, steps, pct_start=0.25, cycle_momentum=False
+        )
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # Only the GEV head's loss grows exponentially, and clipping costs a pass over every gradient.
+        if self.recipe.head == "gev":
+            nn.utils.clip_grad_norm_(self.tuned.parameters(), MAX_GRADIENT_NORM, foreach=True)
+
+    def _unpack(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        items, labels = batch
+        return as_inputs(items, self.device), torch.diag(self.class_weights)[labels]
+
+    def _loss(self, name: str, inputs: Tensor, targets: Tensor) -> Tensor:
+        # Lightning's own autocast would cover augmentation too, where bfloat16 can't address a pixel.
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
+            log_probabilities = self.tuned(self.prepare(inputs))
+        loss = -(targets * log_probabilities).sum(dim=1).mean()
+        self.log(name, loss, on_step=False, on_epoch=True, batch_size=len(inputs))
+        return loss
+
+
+def fit(module: MemberModule, training: Batches, stopping: Batches | None, device: str) -> None:
+    """Train to the end of the schedule, or keep the epoch with the lowest loss on `stopping`."""
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        lightning.Trainer(
+            accelerator=device,
+            devices=1,
+            # Members are independent jobs, which must not join SLURM's ranks or requeue.
+            plugins=[LightningEnvironment()],
+            max_epochs=module.recipe.epochs,
+            callbacks=[EarlyStopping("stopping_loss", patience=module.recipe.patience)] if stopping else [],
+            limit_val_batches=None if stopping else 0,
+            num_sanity_val_steps=0,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        ).fit(module, training, stopping)
+    if module.best_state:
+        module.tuned.load_state_dict(module.best_state)
