@@ -1,0 +1,27 @@
+"""From a small labelled medical data set to a validated, explained and registered ensemble."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foldwise.cohort.errors import FoldwiseError, InputError
+    from foldwise.ensembles.fusion.classifier import FusionTreeClassifier
+    from foldwise.model import Model, load
+    from foldwise.pipeline import Result, run, search
+
+__all__ = ["FoldwiseError", "FusionTreeClassifier", "InputError", "Model", "Result", "load", "run", "search"]
+
+# Imported on first use, so that commands which need no torch don't wait for it.
+_HOMES = {
+    "cohort.errors": ("FoldwiseError", "InputError"),
+    "ensembles.fusion.classifier": ("FusionTreeClassifier",),
+    "model": ("Model", "load"),
+    "pipeline": ("Result", "run", "search"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"foldwise.{home}"), name)
+    raise AttributeError(f"module 'foldwise' has no attribute '{name}'")

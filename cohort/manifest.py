@@ -121,6 +121,8 @@ def _sample_files(folder: Path) -> list[Path]:
             continue
         if entry.is_dir():
             found += [entry] if is_openpose_folder(entry) else _sample_files(entry)
-        elif suffix in IMAGE_SUFFIXES or (is_pose_table(entry) if suffix == ".csv" else suffix in POSE_SUFFIXES):
+        elif suffix in IMAGE_SUFFIXES or (
+            is_pose_table(entry) if suffix == ".csv" else suffix in POSE_SUFFIXES
+        ):
             found.append(entry)
     return found

@@ -73,7 +73,9 @@ def split_rows(content: bytes, name: str, is_header: Callable[[list[str]], bool]
             separator = max(SEPARATORS, key=lambda s: _header_rank(csv.reader(top, delimiter=s), is_header))
             rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     except (ValueError, KeyError, BadZipFile, csv.Error) as error:
-        raise InputError(f"{name} can't be read as a table ({error}). Save it as CSV UTF-8 or xlsx.") from error
+        raise InputError(
+            f"{name} can't be read as a table ({error}). Save it as CSV UTF-8 or xlsx."
+        ) from error
     return [[_unguard(cell.strip()) for cell in row] for row in rows]
 
 
@@ -119,6 +121,11 @@ def as_numbers(table: pd.DataFrame) -> pd.DataFrame:
 def row_list(numbers: Sequence[int]) -> str:
     shown = ", ".join(str(number) for number in numbers[:8])
     return f"row{'s' * (len(numbers) > 1)} {shown}" + (f" and {len(numbers) - 8} more" * (len(numbers) > 8))
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_dir() or path.resolve() in {source.resolve() for source in inputs}:
+        raise InputError(f"--out {path} is a folder or one of the inputs. Name a new .csv file.")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

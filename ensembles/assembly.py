@@ -33,7 +33,9 @@ class Approach:
 
     def outcome(self, store: MemberStore, rows: np.ndarray) -> Outcome:
         predictions = store.predict([(member, rows) for member in self.members], "Predicting")
-        return Outcome.of(self.blueprint, self.fusion, np.stack(predictions, 1), store.cohort.item_counts(rows))
+        return Outcome.of(
+            self.blueprint, self.fusion, np.stack(predictions, 1), store.cohort.item_counts(rows)
+        )
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ class Assembly:
     """Under the paper's procedure, the final population, from which its upper bound is taken."""
 
 
-def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSettings, use_validation: bool) -> Assembly:
+def assemble(
+    store: MemberStore, members: Sequence[Member], settings: FusionSettings, use_validation: bool
+) -> Assembly:
     """`members` are the fold members. Those on all folds are trained here, as the procedure needs them."""
     by_recipe: Leaves = {}
     for member in members:
@@ -70,8 +74,12 @@ def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSett
     evolved = _approach(store, fusion, leaves, settings)
     if len(cohort.classes) > 2 and cohort.positive:
         is_positive = np.isin(cohort.classes, cohort.positive)[labels].astype(int)
-        cutoffs = choose_cutoffs(is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive))
-        evolved = replace(evolved, blueprint=evolved.blueprint.model_copy(update={"positive_threshold": cutoffs[1]}))
+        cutoffs = choose_cutoffs(
+            is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive)
+        )
+        evolved = replace(
+            evolved, blueprint=evolved.blueprint.model_copy(update={"positive_threshold": cutoffs[1]})
+        )
 
     best = max(range(len(names)), key=lambda index: score("roc_auc", labels, pooled(unseen[:, index])))
     single = store.plan(by_recipe[names[best]][0].recipe, [None])
@@ -91,11 +99,18 @@ def unseen_predictions(
     cohort = store.cohort
     folds = [cohort.rows(str(member.left_out)) for member in recipes[0]]
     validation = [rows for rows in [cohort.rows(VALIDATION)] if use_validation and len(rows)]
-    requests = [(m, rows) for members in recipes for m, fold in zip(members, folds, strict=True) for rows in (fold, *validation)]
+    requests = [
+        (m, rows)
+        for members in recipes
+        for m, fold in zip(members, folds, strict=True)
+        for rows in (fold, *validation)
+    ]
     answers = iter(store.predict(requests, "Predicting left-out folds"))
     leaves = []
     for members in recipes:
-        out_of_fold, *averaged = zip(*([next(answers) for _ in range(1 + len(validation))] for _ in members), strict=True)
+        out_of_fold, *averaged = zip(
+            *([next(answers) for _ in range(1 + len(validation))] for _ in members), strict=True
+        )
         leaves.append(np.concatenate([*out_of_fold, *(np.mean(each, axis=0) for each in averaged)]))
     return np.concatenate(folds + validation), np.stack(leaves, axis=1)
 
@@ -107,7 +122,9 @@ def _as_in_paper(store: MemberStore, by_recipe: Leaves, settings: FusionSettings
     members = [member for folds in by_recipe.values() for member in folds] + whole
     leaves = {member.name: [member] for member in members}
     validation, training = cohort.rows(VALIDATION), cohort.rows(*cohort.folds)
-    store.predict([(m, rows) for m in members for rows in (validation, training)], "Predicting folds and validation")
+    store.predict(
+        [(m, rows) for m in members for rows in (validation, training)], "Predicting folds and validation"
+    )
     predictions = np.stack(store.predict([(member, validation) for member in members], "Predicting"), axis=1)
     selection = _select(store, leaves, validation, predictions, settings)
 
@@ -115,26 +132,36 @@ def _as_in_paper(store: MemberStore, by_recipe: Leaves, settings: FusionSettings
         return _approach(store, Fusion.of(tree, list(leaves), cohort.classes), leaves, settings)
 
     def roc_auc(approach: Approach, *parts: np.ndarray) -> float:
-        return sum(score("roc_auc", cohort.labels(rows), approach.outcome(store, rows).probabilities) for rows in parts)
+        return sum(
+            score("roc_auc", cohort.labels(rows), approach.outcome(store, rows).probabilities)
+            for rows in parts
+        )
 
     rivals = {tree: from_tree(tree) for tree in selection.population}
     chosen = max(rivals, key=lambda tree: roc_auc(rivals[tree], training, validation))
     approaches = {
         "evolved": rivals[chosen],
         "mean": from_tree(node("mean", range(len(members)))),
-        "best_single": max(map(from_tree, range(len(members))), key=lambda single: roc_auc(single, validation)),
+        "best_single": max(
+            map(from_tree, range(len(members))), key=lambda single: roc_auc(single, validation)
+        ),
     }
     reason = "The best mean ROC-AUC on training and validation rows, as in the ECG paper."
-    return Assembly(approaches, replace(selection, tree=chosen, reason=reason), list(leaves), list(rivals.values()))
+    return Assembly(
+        approaches, replace(selection, tree=chosen, reason=reason), list(leaves), list(rivals.values())
+    )
 
 
 def _select(
     store: MemberStore, leaves: Leaves, rows: np.ndarray, predictions: np.ndarray, settings: FusionSettings
 ) -> Selection:
     cohort = store.cohort
-    labels, groups = (np.repeat(values, cohort.item_counts(rows)) for values in (cohort.labels(rows), cohort.groups(rows)))
+    labels, groups = (
+        np.repeat(values, cohort.item_counts(rows)) for values in (cohort.labels(rows), cohort.groups(rows))
+    )
     costs = [
-        len(members) * (_latency(store, members[0]) if settings.cost == "latency" else 1.0) for members in leaves.values()
+        len(members) * (_latency(store, members[0]) if settings.cost == "latency" else 1.0)
+        for members in leaves.values()
     ]
     advance = store.runner.progress("Evolving the fusion tree")
     return select_tree(predictions, labels, groups, costs, settings, store.seed, advance)
@@ -152,8 +179,12 @@ def _latency(store: MemberStore, member: Member) -> float:
     return 1000 * min(timings)
 
 
-def _average(store: MemberStore, members: list[Member], cutoffs: tuple[float, ...], settings: FusionSettings) -> Approach:
-    return _approach(store, Fusion(0, ("members",), store.cohort.classes, None, cutoffs), {"members": members}, settings)
+def _average(
+    store: MemberStore, members: list[Member], cutoffs: tuple[float, ...], settings: FusionSettings
+) -> Approach:
+    return _approach(
+        store, Fusion(0, ("members",), store.cohort.classes, None, cutoffs), {"members": members}, settings
+    )
 
 
 def _approach(store: MemberStore, fusion: Fusion, leaves: Leaves, settings: FusionSettings) -> Approach:
@@ -169,5 +200,7 @@ def _approach(store: MemberStore, fusion: Fusion, leaves: Leaves, settings: Fusi
         for leaf, member in used
     )
     cohort = store.cohort
-    blueprint = Blueprint(reader=cohort.reader, positive=cohort.positive, pooling=settings.pooling, members=entries)
+    blueprint = Blueprint(
+        reader=cohort.reader, positive=cohort.positive, pooling=settings.pooling, members=entries
+    )
     return Approach(blueprint, fusion, [member for _, member in used])

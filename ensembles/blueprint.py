@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from foldwise.cohort.errors import InputError
 from foldwise.cohort.items import Reader
-from foldwise.cohort.settings import Settings
+from foldwise.cohort.settings import PoseSettings, Settings, validate
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.settings import Pooling
 from foldwise.evaluation.decisions import decide, members_agree
 from foldwise.training.settings import Recipe
 
+RECORDING_FACTS = ("fps", "frame_size", "person")
 FileStem = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
@@ -35,6 +37,14 @@ class Blueprint(Settings):
     def members_of(self, fusion: Fusion) -> list[list[int]]:
         return [[i for i, member in enumerate(self.members) if member.leaf == leaf] for leaf in fusion.leaves]
 
+    def for_recordings(self, stated: dict[str, object]) -> "Blueprint":
+        """Change what describes the files, but nothing that the members were trained with."""
+        if self.reader.kind != "skeletons" or not set(stated) <= set(RECORDING_FACTS):
+            keys = ", ".join(f"poses.{key}" for key in RECORDING_FACTS)
+            raise InputError(f"Only {keys} can be set for new files, and only for an ensemble of skeletons.")
+        settings = validate(PoseSettings, self.reader.settings.model_dump() | stated, "poses")
+        return self.model_copy(update={"reader": self.reader.model_copy(update={"settings": settings})})
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -50,7 +60,9 @@ class Outcome:
     @classmethod
     def of(cls, blueprint: Blueprint, fusion: Fusion, members: np.ndarray, counts: np.ndarray) -> "Outcome":
         """`members` are items x members x classes, and `counts` the items of each sample."""
-        fused = fusion.uncalibrated([members[:, indices].mean(axis=1) for indices in blueprint.members_of(fusion)])
+        fused = fusion.uncalibrated(
+            [members[:, indices].mean(axis=1) for indices in blueprint.members_of(fusion)]
+        )
         probabilities = fusion.calibrate(pool_items(fused, counts, blueprint.pooling))
         decided = decide(probabilities, fusion.cutoffs)
         opinions = fusion.calibrate(pool_items(members, counts, blueprint.pooling))

@@ -75,13 +75,16 @@ class Ensemble:
                 trunks[entry.trunk] = self._restore(network.trunk, "trunks", entry.trunk)
         shared = [list(trunks).index(entry.trunk) for entry in entries]
         leaves = self.blueprint.members_of(self.fusion)
-        return EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
+        return (
+            EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
+        )
 
     def predict_sources(
         self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """A row for each sample and, for recordings, a row for each window."""
-        problems, counts, seconds, waiting, members = Problems(), [], [], [], []
+        problems = Problems([] if sources else ["There is nothing to predict. Give at least one file."])
+        counts, seconds, waiting, members = [], [], [], []
         for done, decoded in enumerate(decode_all(self.blueprint.reader, sources), start=1):
             if isinstance(decoded, InputError):
                 problems += decoded.problems
@@ -105,5 +108,7 @@ class Ensemble:
         try:
             module.load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
-            raise InputError(f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again.") from error
+            raise InputError(
+                f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again."
+            ) from error
         return for_inference(module)

@@ -36,7 +36,9 @@ def score_models(
     tallies = {name: Tally(labels, *predictions, units) for name, predictions in models.items()}
     is_binary = tallies[baseline].classes == 2
     names = metrics or [name for name, metric in METRICS.items() if is_binary or not metric.binary_only]
-    chunks: dict[tuple[str, str], list[np.ndarray]] = {(model, name): [] for model in models for name in names}
+    chunks: dict[tuple[str, str], list[np.ndarray]] = {
+        (model, name): [] for model in models for name in names
+    }
     with np.errstate(all="ignore"):
         for counts in _resample_counts(units.max() + 1, settings.resamples, seed):
             for model, tally in tallies.items():
@@ -46,7 +48,13 @@ def score_models(
     values = {key: np.concatenate(parts) for key, parts in chunks.items()}
     table = pd.DataFrame(
         {"model": model, "metric": name}
-        | _estimate(METRICS[name], tallies[model], own, None if model == baseline else values[baseline, name], settings)
+        | _estimate(
+            METRICS[name],
+            tallies[model],
+            own,
+            None if model == baseline else values[baseline, name],
+            settings,
+        )
         for (model, name), own in values.items()
     ).reindex(columns=["model", "metric", "value", "low", "high", "p_value", "p_holm", "note"])
     tested = table.dropna(subset="p_value").groupby("metric")["p_value"]

@@ -33,7 +33,9 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
         drawn.savefig(partial)
 
 
-def draw_curves(path: Path, labels: np.ndarray, models: Mapping[str, np.ndarray], classes: Sequence[str]) -> None:
+def draw_curves(
+    path: Path, labels: np.ndarray, models: Mapping[str, np.ndarray], classes: Sequence[str]
+) -> None:
     """ROC and precision-recall curves: of every model for two classes, else of the first model by class."""
     first = next(iter(models.values()))
     lines = (
@@ -52,7 +54,9 @@ def draw_curves(path: Path, labels: np.ndarray, models: Mapping[str, np.ndarray]
         pr.set(title="Precision and recall", xlabel="Sensitivity", ylabel="Precision", ylim=(0, 1.03))
 
 
-def draw_risk(path: Path, timelines: Mapping[str, tuple[np.ndarray, np.ndarray]], threshold: float | None) -> None:
+def draw_risk(
+    path: Path, timelines: Mapping[str, tuple[np.ndarray, np.ndarray]], threshold: float | None
+) -> None:
     """A panel for each title, with its seconds and probabilities."""
     with figure(path, 8, 0.6 + 1.3 * len(timelines)) as drawn:
         panels = drawn.subplots(len(timelines), 1, squeeze=False)[:, 0]

@@ -17,7 +17,12 @@ class Tally:
     def __init__(
         self, labels: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray, groups: np.ndarray
     ) -> None:
-        self.labels, self.probabilities, self.predicted, self.groups = labels, probabilities, predicted, groups
+        self.labels, self.probabilities, self.predicted, self.groups = (
+            labels,
+            probabilities,
+            predicted,
+            groups,
+        )
         self.classes = probabilities.shape[1]
         self.scored = list(scored_classes(self.classes))
 
@@ -36,7 +41,9 @@ class Tally:
 
     @cached_property
     def decisions(self) -> np.ndarray:
-        actual, called = (values[:, None] == np.arange(self.classes) for values in (self.labels, self.predicted))
+        actual, called = (
+            values[:, None] == np.arange(self.classes) for values in (self.labels, self.predicted)
+        )
         return self._by_group(np.hstack([actual, called, actual & called]).astype(float))
 
     @cached_property

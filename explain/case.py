@@ -44,7 +44,13 @@ class Attribution:
 
 
 def make_case(
-    module: nn.Module, item: np.ndarray, kind: str, target: int, settings: ExplainSettings, seed: int, device: str
+    module: nn.Module,
+    item: np.ndarray,
+    kind: str,
+    target: int,
+    settings: ExplainSettings,
+    seed: int,
+    device: str,
 ) -> Case:
     if kind == "images":
         colour = background(item)

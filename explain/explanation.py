@@ -38,7 +38,9 @@ class Explanation:
         picture = Path(folder) / f"{stem}.{self.method}.png"
         with atomic(picture.with_suffix(".npy")) as partial:
             np.save(partial, self.values)
-        summary = f"{caption} Probability of '{self.class_name}': {self.probability:.2f}. Method: {self.method}."
+        summary = (
+            f"{caption} Probability of '{self.class_name}': {self.probability:.2f}. Method: {self.method}."
+        )
         title = "\n".join([summary.strip(), *self.notes])
         if isinstance(self.subject, Image.Image):
             draw_on_image(picture, self.subject, self.values, title, self.class_name)
@@ -48,7 +50,12 @@ class Explanation:
 
 
 def explain(
-    ensemble: Ensemble, source: Source, method: str, class_name: str | None, settings: ExplainSettings, seed: int
+    ensemble: Ensemble,
+    source: Source,
+    method: str,
+    class_name: str | None,
+    settings: ExplainSettings,
+    seed: int,
 ) -> Explanation:
     """Explain the predicted class unless told another. Of a recording, its most telling window is explained."""
     if class_name is not None and class_name not in ensemble.classes:
@@ -60,7 +67,9 @@ def explain(
     target = int(outcome.decided[0]) if class_name is None else ensemble.classes.index(class_name)
     index = int(outcome.by_item[:, target].argmax())
     item = decoded.items[index]
-    attribution = attribute(make_case(ensemble.module, item, reader.kind, target, settings, seed, ensemble.device), method)
+    attribution = attribute(
+        make_case(ensemble.module, item, reader.kind, target, settings, seed, ensemble.device), method
+    )
     subject: Image.Image | np.ndarray
     if reader.kind == "images":
         subject, facts = read_image(source), attribution.facts
@@ -70,4 +79,6 @@ def explain(
         subject, values = item, attribution.values.mean(axis=0)
         facts = attribution.facts | {"window": index}
     probability = float(outcome.probabilities[0, target])
-    return Explanation(values, method, ensemble.classes[target], probability, facts, attribution.notes, reader, subject)
+    return Explanation(
+        values, method, ensemble.classes[target], probability, facts, attribution.notes, reader, subject
+    )

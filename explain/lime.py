@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import torch
-from captum._utils.models import SkLearnRidge
+from captum._utils.models.linear_model import SkLearnRidge
 from captum.attr import LimeBase
 from torch import Tensor
 
@@ -33,7 +33,9 @@ def lime(case: Case) -> Attribution:
         closeness,
         masks,
         perturb_interpretable_space=True,
-        from_interp_rep_transform=lambda shown, inputs: torch.where(shown[0, case.features], inputs, case.baseline),
+        from_interp_rep_transform=lambda shown, inputs: torch.where(
+            shown[0, case.features], inputs, case.baseline
+        ),
         to_interp_rep_transform=None,
     )
     # bfloat16 moves the weights far less than sampling does.

@@ -49,7 +49,9 @@ def build_backbone(
         raise InputError(f"'{name}' has {len(stages)} stages, and needs freeze <= stages <= {len(stages)}.")
     pool = SelectAdaptivePool2d(pool_type=recipe.pooling, flatten=True)
     classifier = _classifier(nn.Sequential(*kept, pool), example, outputs)
-    return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(*kept[recipe.freeze :], pool, classifier)
+    return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(
+        *kept[recipe.freeze :], pool, classifier
+    )
 
 
 def _small_cnn(widths: tuple[int, ...]) -> list[nn.Module]:
@@ -57,7 +59,10 @@ def _small_cnn(widths: tuple[int, ...]) -> list[nn.Module]:
         convolution = nn.Conv2d(before, after, kernel, stride, 1, bias=False, padding_mode="replicate")
         return [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
-    stages = [layer(3, widths[0], 4, 2), *(layer(a, b, 3, 2) for a, b in zip(widths, widths[1:], strict=False))]
+    stages = [
+        layer(3, widths[0], 4, 2),
+        *(layer(a, b, 3, 2) for a, b in zip(widths, widths[1:], strict=False)),
+    ]
     stages[-1] += layer(widths[-1], widths[-1], 3, 1)
     return [nn.Sequential(*layers) for layers in stages]
 
@@ -99,7 +104,9 @@ def _stages(model: nn.Module, name: str, example: Tensor) -> list[nn.Module]:
         if key in ("global_pool", "head"):
             break
         is_list = isinstance(child, nn.Sequential) and key in ("blocks", "stages", "features")
-        layers |= {f"{key}.{inner}": layer for inner, layer in child.named_children()} if is_list else {key: child}
+        layers |= (
+            {f"{key}.{inner}": layer for inner, layer in child.named_children()} if is_list else {key: child}
+        )
     infos = [info for info in getattr(model, "feature_info", []) if info["reduction"] > 2]
     ends = {info["module"] for info in infos[:-1]}
     stages = [nn.Sequential()]
@@ -110,7 +117,9 @@ def _stages(model: nn.Module, name: str, example: Tensor) -> list[nn.Module]:
     try:
         with torch.no_grad():
             cut, whole = nn.Sequential(*stages).eval()(example), model.eval().forward_features(example)
-        is_faithful = cut.shape[1] == model.num_features and cut.ndim == 4 and torch.allclose(cut, whole, atol=1e-4)
+        is_faithful = (
+            cut.shape[1] == model.num_features and cut.ndim == 4 and torch.allclose(cut, whole, atol=1e-4)
+        )
     except (RuntimeError, TypeError, NotImplementedError):
         is_faithful = False
     if not is_faithful:

@@ -43,7 +43,11 @@ def local_executor(settings: ComputeSettings, device: str) -> Iterator[Executor]
     workers = settings.jobs or (max(1, loky.cpu_count() // threads) if device == "cpu" else 1)
     limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
     executor = loky.get_reusable_executor(
-        workers, timeout=120, initializer=_start_worker, initargs=(tuple(sys.path),), env=limits | _KEEP_MEMORY
+        workers,
+        timeout=120,
+        initializer=_start_worker,
+        initargs=(tuple(sys.path),),
+        env=limits | _KEEP_MEMORY,
     )
     try:
         yield executor
@@ -79,9 +83,15 @@ class Runner:
                 if not pending:
                     return [future.result() for future in futures]
         except loky.BrokenProcessPool as error:
-            raise FoldwiseError(f"A worker was killed, most likely for lack of memory. {_MEMORY_ADVICE}") from error
+            raise FoldwiseError(
+                f"A worker was killed, most likely for lack of memory. {_MEMORY_ADVICE}"
+            ) from error
         except (MemoryError, RuntimeError) as error:
-            if isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error):
+            if (
+                isinstance(error, MemoryError)
+                or "out of memory" in str(error)
+                or "allocate memory" in str(error)
+            ):
                 raise FoldwiseError(f"A job ran out of memory. {_MEMORY_ADVICE}") from error
             raise
 

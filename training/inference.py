@@ -22,7 +22,11 @@ def for_inference(network: nn.Module) -> nn.Module:
         kind = type(module)
         if kind is nn.Sequential or f"{kind.__module__}.{kind.__name__}" in _RESIDUAL_BLOCKS:
             for (first, convolution), (second, norm) in pairwise(list(module._modules.items())):
-                if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
+                if (
+                    type(convolution) is nn.Conv2d
+                    and type(norm) is nn.BatchNorm2d
+                    and norm.track_running_stats
+                ):
                     setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(module, second, nn.Identity())
     return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -33,6 +37,9 @@ def apply_in_batches(
 ) -> np.ndarray:
     size = batch_size_for(items[0].size, device)
     # TF32 would cost a GPU's results three digits.
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with (
+        torch.inference_mode(),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
+    ):
         batches = (items[indices[start : start + size]] for start in range(0, len(indices), size))
         return torch.cat([function(as_inputs(batch, device)).cpu() for batch in batches]).numpy()

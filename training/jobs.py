@@ -39,7 +39,9 @@ class Setup:
 
 def save_weights(module: nn.Module, path: Path) -> None:
     # Copies, because safetensors refuses tensors that share memory or are channels last.
-    state = {name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in module.state_dict().items()}
+    state = {
+        name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in module.state_dict().items()
+    }
     save_file(state, path)
 
 

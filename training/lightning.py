@@ -107,7 +107,10 @@ def fit(module: MemberModule, training: Batches, stopping: Batches | None, devic
     """Train to the end of the schedule, or keep the epoch with the lowest loss on `stopping`."""
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+    ):
         lightning.Trainer(
             accelerator=device,
             devices=1,

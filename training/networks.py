@@ -89,7 +89,9 @@ def _custom_network(recipe: Recipe, reader: Reader, outputs: int) -> nn.Module:
     try:
         body = factory(outputs)
         with torch.no_grad():
-            returned = tuple(body.eval()(torch.zeros(shape).contiguous(memory_format=torch.channels_last)).shape)
+            returned = tuple(
+                body.eval()(torch.zeros(shape).contiguous(memory_format=torch.channels_last)).shape
+            )
     except Exception as error:
         raise InputError(f"{contract}, but failed: {type(error).__name__}: {error}") from error
     if returned != (2, outputs):

@@ -45,14 +45,31 @@ def _leaf_count(tree: Tree) -> int:
 def _draw_branch(axes: Axes, tree: Tree, names: Sequence[str], top: int) -> tuple[float, float]:
     x, y = shape(tree).depth, top + (_leaf_count(tree) - 1) / 2
     if isinstance(tree, int):
-        axes.text(x, y, names[tree], ha="right", va="center", bbox={"boxstyle": "round", "fc": "#EEF3F7", "ec": "none"})
+        axes.text(
+            x,
+            y,
+            names[tree],
+            ha="right",
+            va="center",
+            bbox={"boxstyle": "round", "fc": "#EEF3F7", "ec": "none"},
+        )
         return x, y
     for index, child in enumerate(tree.children):
         start = _draw_branch(axes, child, names, top)
         top += _leaf_count(child)
         axes.plot([start[0], x - 0.45, x], [start[1], start[1], y], color="#8A96A0", linewidth=1, zorder=0)
         if OPERATORS[tree.operator].takes == "weights":
-            axes.text(x - 0.5, start[1] - 0.04, f"{tree.parameters[index]:.0%}", ha="right", va="bottom", fontsize=8)
+            axes.text(
+                x - 0.5, start[1] - 0.04, f"{tree.parameters[index]:.0%}", ha="right", va="bottom", fontsize=8
+            )
     box = {"boxstyle": "round", "fc": COLOURS[0], "ec": "none"}
-    axes.text(x, y, heading(tree).replace(" average", "\naverage"), ha="center", va="center", color="white", bbox=box)
+    axes.text(
+        x,
+        y,
+        heading(tree).replace(" average", "\naverage"),
+        ha="center",
+        va="center",
+        color="white",
+        bbox=box,
+    )
     return x, y

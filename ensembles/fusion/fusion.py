@@ -10,7 +10,16 @@ import numpy as np
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.storage import read_json, write_json
-from foldwise.ensembles.fusion.tree import Tree, by_class, by_row, evaluate, formula, from_json, shape, to_json
+from foldwise.ensembles.fusion.tree import (
+    Tree,
+    by_class,
+    by_row,
+    evaluate,
+    formula,
+    from_json,
+    shape,
+    to_json,
+)
 from foldwise.ensembles.settings import Pooling
 from foldwise.evaluation.calibration import Calibration
 from foldwise.evaluation.decisions import choose_cutoffs

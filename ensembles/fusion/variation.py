@@ -21,7 +21,8 @@ def crossover(receiver: Tree, donor: Tree) -> Tree:
 
 def mutate(tree: Tree, leaves: int) -> Tree:
     return _change_branch(
-        tree, lambda branch: random.choice(_ON_LEAVES if isinstance(branch, int) else _ON_NODES)(branch, leaves)
+        tree,
+        lambda branch: random.choice(_ON_LEAVES if isinstance(branch, int) else _ON_NODES)(branch, leaves),
     )
 
 
@@ -61,7 +62,9 @@ def _join_leaf(branch: Tree, leaves: int) -> Tree:
 
 
 def _append(branch: Node, leaves: int) -> Tree:
-    weight = (random.uniform(0.3, 1) / len(branch.children),) * (OPERATORS[branch.operator].takes == "weights")
+    weight = (random.uniform(0.3, 1) / len(branch.children),) * (
+        OPERATORS[branch.operator].takes == "weights"
+    )
     return node(branch.operator, (*branch.children, random.randrange(leaves)), branch.parameters + weight)
 
 
@@ -97,4 +100,12 @@ def _tune(branch: Node, leaves: int) -> Tree:
 
 
 _ON_LEAVES: tuple[Callable[..., Tree], ...] = (_swap_leaf, _join_leaf)
-_ON_NODES: tuple[Callable[..., Tree], ...] = (_join_leaf, _append, _prune, _promote, _swap_operator, _regroup, _tune)
+_ON_NODES: tuple[Callable[..., Tree], ...] = (
+    _join_leaf,
+    _append,
+    _prune,
+    _promote,
+    _swap_operator,
+    _regroup,
+    _tune,
+)

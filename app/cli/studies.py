@@ -1,0 +1,120 @@
+"""Commands that check data or run a study."""
+
+import json
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foldwise.cli.terminal import print_next, print_table, progress_bars, short
+from foldwise.cohort.errors import InputError
+
+if TYPE_CHECKING:
+    from foldwise.pipeline import Result
+
+Source = Annotated[
+    Path, typer.Argument(metavar="STUDY.yaml|DATA", help="A study file, manifest or folder of class folders.")
+]
+Out = Annotated[
+    Path | None, typer.Option(help="The study folder. By default it is made in ./foldwise-runs/.")
+]
+Preset = Annotated[str | None, typer.Option(help="quick, standard (the default), ecg-paper or infant-paper.")]
+Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")]
+Dev = Annotated[bool, typer.Option("--dev", help="Keep the test part sealed, and score the validation part.")]
+
+
+class Kind(StrEnum):
+    images = "images"
+    skeletons = "skeletons"
+
+
+def demo(
+    kind: Annotated[Kind, typer.Argument()] = Kind.images, out: Out = None, changes: Changes = None
+) -> None:
+    """Run a whole study on synthetic data. It downloads nothing."""
+    from foldwise.demo import write_demo
+    from foldwise.mlflow import WORKSPACE
+
+    out = out or WORKSPACE / f"demo-{kind}"
+    run(write_demo(kind, out / "synthetic-data"), out, None, changes)
+
+
+def check(
+    source: Source,
+    preset: Preset = None,
+    changes: Changes = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Read every file, and show the counts, the planned parts and all problems."""
+    from foldwise import pipeline
+    from foldwise.report.findings import part_rows
+    from foldwise.study.loading import parse_overrides
+
+    try:
+        with progress_bars() as progress:
+            summary = pipeline.check(
+                source, preset=preset, settings=parse_overrides(changes or []), progress=progress
+            )
+    except InputError as error:
+        if as_json:
+            print(json.dumps({"problems": error.problems}, indent=1))
+        raise
+    if as_json:
+        print(json.dumps(summary | {"problems": []}, indent=1))
+        return
+    first, second, _ = summary["input_shape"]
+    seen = (
+        f"{second} x {first} pixels"
+        if summary["kind"] == "images"
+        else f"windows of {first} frames x {second} joints"
+    )
+    print(f"Read {summary['samples']} samples of {summary['groups']} groups. Networks will see {seen}.")
+    print_table(part_rows(summary))
+    positive = [f"Positive: {', '.join(summary['positive'])}."] if summary["positive"] else []
+    print(*positive, *summary["notes"], "No problems found.", sep="\n")
+    options = [word for change in changes or [] for word in ("--set", change)]
+    print_next("run", source, *(["--preset", preset] if preset else []), *options)
+
+
+def run(
+    source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False
+) -> None:
+    """Train, fuse, score, explain and register an ensemble. Run it again to resume."""
+    from foldwise import pipeline
+
+    _carry_out(pipeline.run, source, out, preset, changes, dev)
+
+
+def search(
+    source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False
+) -> None:
+    """Evolve graph networks for pose recordings, and run the study with the winners."""
+    from foldwise import pipeline
+
+    _carry_out(pipeline.search, source, out, preset, changes, dev)
+
+
+def _carry_out(
+    start: Callable[..., "Result"],
+    source: Path,
+    out: Path | None,
+    preset: str | None,
+    changes: list[str] | None,
+    dev: bool,
+) -> None:
+    from foldwise.report.findings import HEADLINE_METRICS, cautions, finding, score_rows
+    from foldwise.study.loading import parse_overrides
+
+    with progress_bars() as progress:
+        result = start(
+            source, out, preset=preset, settings=parse_overrides(changes or []), dev=dev, progress=progress
+        )
+    results = result.results
+    print_table(score_rows(results[results["scored_part"]], HEADLINE_METRICS))
+    print(finding(results), *cautions(results), *results["notes"], "", sep="\n")
+    print(f"Tree:   {results['fusion']['formula']}")
+    print(f"Report: {short(result.folder / 'report.html')}")
+    print(f"Model:  {result.model_uri}")
+    print_next("ui")

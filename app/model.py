@@ -1,0 +1,86 @@
+"""A saved ensemble as users hold it."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from foldwise.cohort.errors import InputError
+from foldwise.cohort.items import Advance, unobserved
+from foldwise.cohort.manifest import read_samples
+from foldwise.cohort.settings import DataSettings, validate
+from foldwise.ensembles.ensemble import BLUEPRINT, Ensemble
+from foldwise.explain.settings import ExplainSettings
+
+if TYPE_CHECKING:
+    from foldwise.explain.explanation import Explanation
+
+Data = str | Path | Sequence[str | Path]
+
+
+class Model(Ensemble):
+    """`module` is the whole ensemble as a `torch.nn.Module`."""
+
+    _download: tempfile.TemporaryDirectory[str] | None = None
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """A row for each sample of a manifest, a folder, a file or a list of files."""
+        return self.predict_with_windows(data)[0]
+
+    def predict_with_windows(
+        self, data: Data, advance: Advance = unobserved
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """Also the risk over time: for recordings, a row for each window."""
+        if isinstance(data, str | Path):
+            samples = read_samples(Path(data), DataSettings())
+        else:
+            samples = pd.DataFrame(
+                {"path": [str(file) for file in data], "file": [Path(file) for file in data]}
+            )
+        return self.predict_sources(samples, list(samples["file"]), advance)
+
+    def explain(
+        self,
+        file: str | Path,
+        method: str = "merged",
+        target: str | None = None,
+        seed: int = 0,
+        **settings: int,
+    ) -> "Explanation":
+        """Explain the predicted class, or `target`. Other keywords are the study file's `explain` settings."""
+        from foldwise.explain.explanation import explain
+
+        return explain(self, Path(file), method, target, validate(ExplainSettings, settings), seed)
+
+
+def load(
+    model: str | Path,
+    *,
+    allow_import: bool = False,
+    device: str = "auto",
+    poses: dict[str, object] | None = None,
+) -> Model:
+    """Open a study folder, or an MLflow URI such as `models:/ecg/1`.
+
+    A custom network's code is imported only with `allow_import`. `poses` describes new recordings where
+    they differ from those of the study: `fps`, `frame_size` and `person`.
+    """
+    download = None
+    if str(model).startswith(("models:/", "runs:/")):
+        from foldwise.mlflow.store import fetch_ensemble
+
+        download = tempfile.TemporaryDirectory(prefix="foldwise-")
+        folder = fetch_ensemble(str(model), Path(download.name))
+    else:
+        folder = Path(model) if (Path(model) / BLUEPRINT).exists() else Path(model) / "ensemble"
+    if not (folder / BLUEPRINT).exists():
+        raise InputError(
+            f"{model} holds no ensemble. Give a finished study's folder, or a URI like models:/NAME/1."
+        )
+    loaded = Model(folder.resolve(), allow_import, device)
+    loaded._download = download
+    if poses:
+        loaded.blueprint = loaded.blueprint.for_recordings(poses)
+    return loaded

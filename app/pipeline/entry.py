@@ -1,0 +1,99 @@
+"""Where a study begins: everything is checked before anything is trained."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from foldwise.cohort.cohort import Cohort, load_cohort
+from foldwise.cohort.errors import Problems
+from foldwise.mlflow import WORKSPACE
+from foldwise.pipeline.folder import claimed
+from foldwise.pipeline.result import Result
+from foldwise.study import Study, load_study
+from foldwise.training.executor import Progress, no_progress
+
+Where = str | os.PathLike[str]
+
+
+def check(
+    study_or_data: Where,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """Read every file and plan the parts, without loading torch. Raises all the problems at once."""
+    problems = Problems()
+    study = load_study(Path(study_or_data), preset, settings, problems)
+    with tempfile.TemporaryDirectory() as scratch, problems.collect():
+        cohort = _load(study, Path(scratch), progress)
+    problems.raise_any()
+    return cohort.summary() | {"notes": cohort.notes}
+
+
+def run(
+    study_or_data: Where,
+    out: Where | None = None,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    dev: bool = False,
+    progress: Progress = no_progress,
+) -> Result:
+    """Train, fuse, score, explain and register an ensemble, reusing what `out` already holds.
+
+    `settings` override the study's, as in `{"training.epochs": 5}`. With `dev`, the test part stays sealed.
+    """
+    return _start(study_or_data, out, preset, settings, dev, progress, searches=False)
+
+
+def search(
+    study_or_data: Where,
+    out: Where | None = None,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    dev: bool = False,
+    progress: Progress = no_progress,
+) -> Result:
+    """As `run`, with the winners of an architecture search as the recipes."""
+    return _start(study_or_data, out, preset, settings, dev, progress, searches=True)
+
+
+def _start(
+    source: Where,
+    out: Where | None,
+    preset: str | None,
+    settings: Mapping[str, Any] | None,
+    dev: bool,
+    progress: Progress,
+    searches: bool,
+) -> Result:
+    problems = Problems()
+    study = load_study(Path(source), preset, settings, problems)
+    if dev and not study.split.validation:
+        problems.append(
+            "--dev scores the validation part, and this study has none. Set split.validation=true."
+        )
+    label = f"{study.name}-{'search' if searches else study.preset}"
+    with claimed(Path(out or WORKSPACE / label).resolve()) as folder:
+        cohort = None
+        with problems.collect():
+            cohort = _load(study, folder.scratch, progress)
+        from foldwise.pipeline.stages import check_plan, run_stages
+
+        with problems.collect():
+            check_plan(study, cohort, searches)
+        problems.raise_any()
+        assert cohort
+        run_stages(study, cohort, folder, dev, searches, progress)
+    return Result.read(folder.path)
+
+
+def _load(study: Study, scratch: Path, progress: Progress) -> Cohort:
+    source, advance = Path(str(study.data.manifest)), progress("Reading files")
+    return load_cohort(
+        source, scratch / "items", study.data, study.split, study.images, study.poses, study.seed, advance
+    )

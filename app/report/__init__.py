@@ -1,0 +1,1 @@
+"""A study's results in words, tables and one page."""

@@ -1,0 +1,72 @@
+"""Evolve or apply a fusion tree on files of predictions, without a study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldwise.cohort.items import Advance
+from foldwise.cohort.storage import key_of, read_json, write_json
+from foldwise.cohort.tables import check_output, write_table
+from foldwise.ensembles import FusionSettings
+from foldwise.ensembles.fusion.files import Layout, read_predictions
+from foldwise.ensembles.fusion.fusion import Fusion
+from foldwise.evaluation.decisions import decide
+
+TREE = "fusion.json"
+
+
+@dataclass(frozen=True)
+class Evolved:
+    tree: Path
+    summary: str
+    formula: str
+    reason: str
+    front: list[dict[str, Any]]
+
+
+def evolve_tree(
+    sources: Sequence[Path], layout: Layout, settings: FusionSettings, seed: int, out: Path, advance: Advance
+) -> Evolved:
+    from foldwise.ensembles.fusion.drawing import draw_search, draw_tree
+    from foldwise.ensembles.fusion.selection import fit_fusion
+
+    read = read_predictions(sources, layout)
+    costs = [1.0] * len(read.names)
+    fusion, selection = fit_fusion(
+        read.probabilities, read.labels, read.groups, read.names, read.classes, costs, settings, seed, advance
+    )
+    _keep_earlier(out / TREE)
+    fusion.save(out / TREE)
+    front = selection.describe_front(read.names)
+    write_json(
+        out / "evolution.json", {"reason": selection.reason, "history": selection.history, "front": front}
+    )
+    draw_tree(out / "tree.png", fusion)
+    draw_search(out / "evolution.png", selection, settings)
+    groups = (
+        f"{len(set(read.groups))} groups" if "group" in read.known else "no group column, so each is its own"
+    )
+    positive = f"; positive class '{read.classes[1]}'" if len(read.classes) == 2 else ""
+    summary = f"{len(read.labels)} rows ({groups}) of the models {', '.join(read.names)}{positive}"
+    return Evolved(out / TREE, summary, fusion.formula, selection.reason, front)
+
+
+def apply_tree(tree: Path, sources: Sequence[Path], layout: Layout, out: Path) -> int:
+    """Only the models that the tree uses are read. Returns the number of rows."""
+    check_output(out, sources)
+    fusion = Fusion.load(tree / TREE if tree.is_dir() else tree)
+    read = read_predictions(sources, replace(layout, models=fusion.leaves, classes=fusion.classes))
+    probabilities = fusion(list(read.probabilities.swapaxes(0, 1)))
+    table = read.known.assign(predicted=np.array(fusion.classes)[decide(probabilities, fusion.cutoffs)])
+    table[[f"p_{name}" for name in fusion.classes]] = probabilities
+    write_table(out, table)
+    return len(table)
+
+
+def _keep_earlier(tree: Path) -> None:
+    if tree.exists():
+        (earlier := tree.parent / "earlier").mkdir(exist_ok=True)
+        tree.replace(earlier / f"fusion-{key_of(read_json(tree))}.json")

@@ -1,0 +1,47 @@
+"""All the settings of a study."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from foldwise.cohort import DataSettings, ImageSettings, PoseSettings, Settings, SplitSettings
+from foldwise.cohort.labels import case_variants
+from foldwise.ensembles import FusionSettings, SearchSettings
+from foldwise.evaluation import EvidenceSettings
+from foldwise.explain import ExplainSettings
+from foldwise.mlflow import TrackingSettings
+from foldwise.training import ComputeSettings, Recipe
+
+
+class Study(Settings):
+    name: str = Field(pattern=r"^\w[\w.-]{0,99}$", description="Of the experiment and the registered model.")
+    preset: str = "standard"
+    seed: int = Field(0, ge=0, lt=2**31)
+    data: DataSettings = DataSettings()
+    split: SplitSettings = SplitSettings()
+    images: ImageSettings = ImageSettings()
+    poses: PoseSettings = PoseSettings()
+    recipes: tuple[Recipe, ...] = Field(min_length=1, max_length=100)
+    fusion: FusionSettings = FusionSettings()
+    search: SearchSettings = SearchSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
+    explain: ExplainSettings = ExplainSettings()
+    compute: ComputeSettings = ComputeSettings()
+    tracking: TrackingSettings = TrackingSettings()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        names = [recipe.name for recipe in self.recipes]
+        if len(set(names)) < len(names) or case_variants(names):
+            raise ValueError("each recipe needs a name of its own")
+        if self.fusion.method == "paper" and not self.split.validation:
+            raise ValueError(
+                "fusion.method `paper` fits on the validation part, so it needs split.validation"
+            )
+        budget, is_by_members = self.fusion.budget, self.fusion.cost == "members"
+        least = {"paper": 1, "evolved": self.split.folds, "median": self.split.folds * len(names)}[
+            self.fusion.method
+        ]
+        if budget and is_by_members and budget < least:
+            raise ValueError(f"fusion.budget must be at least {least}, the members of the smallest ensemble")
+        return self

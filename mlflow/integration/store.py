@@ -1,0 +1,88 @@
+"""Open the tracking store, fetch an ensemble from it, or show it in a browser."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient, MlflowException
+
+from foldwise.cohort.errors import InputError
+from foldwise.mlflow.settings import database_file, tracking_uri
+
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def connected() -> Iterator[MlflowClient]:
+    """A client, with MLflow's global store pointed the same way for as long as it is used."""
+    uri = tracking_uri()
+    if database := database_file(uri):
+        database.parent.mkdir(parents=True, exist_ok=True)
+        # Processes that create one database together crash.
+        with FileLock(f"{database}.lock"):
+            MlflowClient(uri, uri).search_registered_models(max_results=1)
+            MlflowClient(uri, uri).search_experiments(max_results=1)
+    stated = os.environ.get("MLFLOW_TRACKING_URI")
+    before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+    mlflow.set_tracking_uri(uri)
+    try:
+        yield MlflowClient(uri)
+    finally:
+        # Setting the store exports it too, which would tie later studies to this one's workspace.
+        mlflow.set_tracking_uri(before)  # type: ignore[arg-type]
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+        os.environ.update({"MLFLOW_TRACKING_URI": stated} if stated else {})
+
+
+def experiment_id(client: MlflowClient, name: str) -> str:
+    if experiment := client.get_experiment_by_name(name):
+        if experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
+    database = database_file(tracking_uri())
+    try:
+        return client.create_experiment(name, (database.parent / "artifacts").as_uri() if database else None)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+        return experiment_id(client, name)
+
+
+def fetch_ensemble(model_uri: str, folder: Path) -> Path:
+    """Download a logged model, and return its ensemble's folder. The code that it carries is not run."""
+    _require_store()
+    try:
+        with connected():
+            return (
+                Path(mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder)))
+                / "artifacts"
+                / "ensemble"
+            )
+    except (MlflowException, OSError) as error:
+        raise InputError(
+            f"{model_uri} can't be fetched: {error}. See the models with `foldwise ui`."
+        ) from error
+
+
+def become_ui(port: int) -> NoReturn:
+    """Replace this process by MLflow's server, so that stopping one stops the other."""
+    _require_store()
+    if not database_file(uri := tracking_uri()):
+        raise InputError("MLFLOW_TRACKING_URI names a server, which has its own UI. Open that address.")
+    # The job runner serves language-model features only, and starts several more processes.
+    os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    options = ["--backend-store-uri", uri, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
+    print(f"Open http://{LOOPBACK}:{port}/#/experiments in a browser. Stop with Ctrl-C.", flush=True)
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *options])
+
+
+def _require_store() -> None:
+    if (database := database_file(tracking_uri())) and not database.exists():
+        raise InputError(
+            f"There is no store at {database}. Go to where you ran the study, or set MLFLOW_TRACKING_URI."
+        )
