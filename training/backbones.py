@@ -49,6 +49,9 @@ def build_backbone(
         raise InputError(f"'{name}' has {len(stages)} stages, and needs freeze <= stages <= {len(stages)}.")
     pool = SelectAdaptivePool2d(pool_type=recipe.pooling, flatten=True)
     classifier = _classifier(nn.Sequential(*kept, pool), example, outputs)
+    if name in SMALL_CNNS:
+        # Averaging shrinks a small finding, so from scratch the default weights are too faint to learn it.
+        nn.init.normal_(classifier.weight, std=0.3 if recipe.pooling == "avg" else 0.1)
     return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(
         *kept[recipe.freeze :], pool, classifier
     )

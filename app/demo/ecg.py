@@ -19,7 +19,7 @@ def make_samples(folder: Path, patients: int = 300) -> Iterator[dict[str, str]]:
     for patient in range(patients):
         is_abnormal = patient % 5 < 2
         beat = NORMAL_BEAT * generator.uniform(0.8, 1.25, NORMAL_BEAT.shape)
-        period, gains = generator.uniform(52, 78), generator.uniform(20, 34, LEADS)
+        period, gains = generator.uniform(62, 80), generator.uniform(26, 34, LEADS)
         for visit in range(generator.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
             name = f"synthetic-{patient:03d}-{visit}.png"
             scan, mask = _draw(generator, beat, period, gains, is_abnormal)
@@ -43,26 +43,21 @@ def _draw(
     )
     pen = ImageDraw.Draw(scan)
     for line in range(0, scan.width, 14 * OVERSAMPLING):
-        pen.line([(line, 0), (line, scan.height)], "#F3BDBD", 2)
-        pen.line([(0, line), (scan.width, line)], "#F3BDBD", 2)
+        pen.line([(line, 0), (line, scan.height)], "#F8D8D8", 2)
+        pen.line([(0, line), (scan.width, line)], "#F8D8D8", 2)
     pen.text((10, 4), "SYNTHETIC - not a patient", "#777777", font_size=20)
-    x, odd_lead = np.arange(8, WIDTH - 8, 0.5), generator.integers(LEADS) if is_abnormal else None
+    x, peaks = np.arange(8, WIDTH - 8, 0.5), np.arange(generator.uniform(0, period), WIDTH, period)
+    beats = [beat + np.array([peak + generator.normal(0, 1.5), 0, 0]) for peak in peaks]
+    if is_abnormal:
+        index = generator.integers(1, len(peaks) - 1)
+        # Some are barely wider than a normal beat, so that the task has hard cases.
+        place, size = peaks[index] - 0.1 * period, generator.beta(2, 1)
+        beats[index] = np.array([(place, 1.2 + 5 * size, 1 + 0.4 * size), (place + 16, 6, -size)])
+        ImageDraw.Draw(mask).rectangle([place - 18, 20, place + 32, HEIGHT - 10], 1)
+    centres, widths, heights = np.concatenate(beats).T[:, :, None]
     for lead, gain in enumerate(gains):
         level = 70 + 82 * lead
-        peaks = np.arange(generator.uniform(0, period), WIDTH, period)
-        beats = [beat + np.array([peak + generator.normal(0, 1.5), 0, 0]) for peak in peaks]
-        if lead == odd_lead:
-            index = generator.integers(1, len(peaks) - 1)
-            # Some are barely wider than a normal beat, so that the task has hard cases.
-            place, width = peaks[index] - 0.15 * period, generator.uniform(1.6, 6)
-            beats[index] = np.array(
-                [(place, width, generator.uniform(0.8, 1.3)), (place + 15, 6, -0.075 * width)]
-            )
-            ImageDraw.Draw(mask).rectangle(
-                [place - 18, level - 1.4 * gain, place + 30, level + 0.6 * gain], 1
-            )
-        centres, widths, heights = np.concatenate(beats).T[:, :, None]
         trace = gain * (heights * np.exp(-(((x - centres) / widths) ** 2) / 2)).sum(axis=0)
         trace += 3 * np.sin(x / 70 + generator.uniform(0, 7)) + generator.normal(0, 0.4, len(x))
-        pen.line((OVERSAMPLING * np.column_stack([x, level - trace])).ravel().tolist(), "#151515", 3)
+        pen.line((OVERSAMPLING * np.column_stack([x, level - trace])).ravel().tolist(), "#151515", 4)
     return scan.reduce(OVERSAMPLING), mask

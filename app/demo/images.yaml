@@ -1,10 +1,9 @@
 # Small networks from scratch on synthetic printouts, so that nothing is downloaded.
 data: {manifest: manifest.csv}
-images: {size: 176}
+images: {size: 160}
 training:
-  epochs: 8
+  epochs: 12
   learning_rate: 5e-3
-  pooling: max
   augment: {shift: 0.05}
 recipes:
   - {architecture: small-cnn}

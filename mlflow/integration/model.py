@@ -13,9 +13,7 @@ from mlflow.types import ColSpec, Schema
 
 # foldwise is not on PyPI, so the model carries its folders instead of naming it as a requirement.
 CARRIED_PACKAGES = ("", ".cohort", ".evaluation", ".training", ".ensembles", ".explain", ".mlflow")
-SERVING_REQUIREMENTS = (
-    "mlflow loky numba numpy pandas pillow pydantic safetensors scipy timm torch torchvision"
-).split()
+SERVING_REQUIREMENTS = ["mlflow", "loky", "numba", "numpy", "pandas", "pillow", "pydantic", "safetensors", "scipy", "timm", "torch", "torchvision"]
 
 
 def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[str]) -> str:
