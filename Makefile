@@ -14,7 +14,7 @@ lint: .venv/installed typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p foldwise
-	cd build/typing && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/typing && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 # mypy, import-linter and editors don't follow the package-dir mapping of pyproject.toml.
 typing:

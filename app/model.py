@@ -36,9 +36,7 @@ class Model(Ensemble):
         if isinstance(data, str | Path):
             samples = read_samples(Path(data), DataSettings())
         else:
-            samples = pd.DataFrame(
-                {"path": [str(file) for file in data], "file": [Path(file) for file in data]}
-            )
+            samples = pd.DataFrame({"path": [str(file) for file in data], "file": [Path(file) for file in data]})
         return self.predict_sources(samples, list(samples["file"]), advance)
 
     def explain(
@@ -76,9 +74,7 @@ def load(
     else:
         folder = Path(model) if (Path(model) / BLUEPRINT).exists() else Path(model) / "ensemble"
     if not (folder / BLUEPRINT).exists():
-        raise InputError(
-            f"{model} holds no ensemble. Give a finished study's folder, or a URI like models:/NAME/1."
-        )
+        raise InputError(f"{model} holds no ensemble. Give a finished study's folder, or a URI like models:/NAME/1.")
     loaded = Model(folder.resolve(), allow_import, device)
     loaded._download = download
     if poses:

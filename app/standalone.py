@@ -41,14 +41,10 @@ def evolve_tree(
     _keep_earlier(out / TREE)
     fusion.save(out / TREE)
     front = selection.describe_front(read.names)
-    write_json(
-        out / "evolution.json", {"reason": selection.reason, "history": selection.history, "front": front}
-    )
+    write_json(out / "evolution.json", {"reason": selection.reason, "history": selection.history, "front": front})
     draw_tree(out / "tree.png", fusion)
     draw_search(out / "evolution.png", selection, settings)
-    groups = (
-        f"{len(set(read.groups))} groups" if "group" in read.known else "no group column, so each is its own"
-    )
+    groups = f"{len(set(read.groups))} groups" if "group" in read.known else "no group column, so each is its own"
     positive = f"; positive class '{read.classes[1]}'" if len(read.classes) == 2 else ""
     summary = f"{len(read.labels)} rows ({groups}) of the models {', '.join(read.names)}{positive}"
     return Evolved(out / TREE, summary, fusion.formula, selection.reason, front)

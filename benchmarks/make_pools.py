@@ -43,17 +43,13 @@ def tables():
     yield "digits-multi", pixels[:, :24], digits % 4
     yield "digits-ten", pixels[:, 40:], digits
     for classes in (3, 5):
-        made = make_classification(
-            2500, 20, n_informative=8, n_classes=classes, flip_y=0.1, random_state=classes
-        )
+        made = make_classification(2500, 20, n_informative=8, n_classes=classes, flip_y=0.1, random_state=classes)
         yield f"clusters-{classes}", *made
 
 
 def make_pool(features, labels, seed):
     used = min(1200, round(0.6 * len(labels)))
-    x, x_test, y, y_test = train_test_split(
-        features, labels, train_size=used, stratify=labels, random_state=seed
-    )
+    x, x_test, y, y_test = train_test_split(features, labels, train_size=used, stratify=labels, random_state=seed)
     x, x_val, y, y_val = train_test_split(x, y, test_size=1 / 6, stratify=y, random_state=seed)
     scale = StandardScaler().fit(x).transform
     x, x_val, x_test, y_test = scale(x), scale(x_val), scale(x_test[:1500]), y_test[:1500]

@@ -104,9 +104,7 @@ def load_cohort(
     files = list(samples["file"])
     try:
         reader: Reader = (
-            ImageReader.for_files(files, images)
-            if _kind(samples) == "images"
-            else PoseReader.for_files(files, poses)
+            ImageReader.for_files(files, images) if _kind(samples) == "images" else PoseReader.for_files(files, poses)
         )
     except InputError as error:
         raise InputError(*problems, *error.problems) from error
@@ -117,9 +115,7 @@ def load_cohort(
         with problems.collect(f"{source}: "):
             samples["part"] = assign_parts(samples, split, seed)
     problems.raise_any()
-    return Cohort(
-        samples.reset_index(drop=True), classes, positive, fold_names(split.folds), reader, items, notes
-    )
+    return Cohort(samples.reset_index(drop=True), classes, positive, fold_names(split.folds), reader, items, notes)
 
 
 def _kind(samples: pd.DataFrame) -> str:

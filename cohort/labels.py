@@ -20,9 +20,7 @@ def find_classes(
     if len(classes) < 2:
         raise InputError(f"There is only one class, {classes}. Add samples of another class.")
     if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"There are {len(classes)} classes; the limit is {MAX_CLASSES}. Check the label column."
-        )
+        raise InputError(f"There are {len(classes)} classes; the limit is {MAX_CLASSES}. Check the label column.")
     problems = [
         f"The labels {' and '.join(map(repr, spellings))} differ only in case. Spell them one way."
         for spellings in case_variants(classes)

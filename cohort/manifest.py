@@ -41,9 +41,7 @@ def complete_for_training(
         samples["group"] = samples["path"]
     if "label" not in samples:
         cure = "Add one, or name yours with --set data.label=COLUMN"
-        problems.append(
-            f"{source} has no label column. {'Use a folder for each class' if source.is_dir() else cure}."
-        )
+        problems.append(f"{source} has no label column. {'Use a folder for each class' if source.is_dir() else cure}.")
     elif empty := list(samples.index[samples["label"] == ""]):
         problems.append(f"{source}, {row_list(empty)}: the label is empty. Fill it in or remove the row.")
     if "group" not in samples:
@@ -121,8 +119,6 @@ def _sample_files(folder: Path) -> list[Path]:
             continue
         if entry.is_dir():
             found += [entry] if is_openpose_folder(entry) else _sample_files(entry)
-        elif suffix in IMAGE_SUFFIXES or (
-            is_pose_table(entry) if suffix == ".csv" else suffix in POSE_SUFFIXES
-        ):
+        elif suffix in IMAGE_SUFFIXES or (is_pose_table(entry) if suffix == ".csv" else suffix in POSE_SUFFIXES):
             found.append(entry)
     return found

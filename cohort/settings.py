@@ -8,9 +8,7 @@ from pydantic_core import ErrorDetails
 
 from foldwise.cohort.errors import InputError, suggest
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class Settings(BaseModel):
@@ -39,11 +37,7 @@ def validate(kind: type[Chosen], given: Any, *where: str) -> Chosen:
 
 def _describe(problem: ErrorDetails, where: tuple[str, ...]) -> str:
     # Pydantic adds the names of a union's branches to the path.
-    path = [
-        str(step)
-        for step in (*where, *problem["loc"])
-        if step not in ("", "choices") and "[" not in str(step)
-    ]
+    path = [str(step) for step in (*where, *problem["loc"]) if step not in ("", "choices") and "[" not in str(step)]
     key, message = ".".join(path) or "settings", problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         return f"There is no setting '{key}'. {problem['input']}"
@@ -67,9 +61,7 @@ class SplitSettings(Settings):
 
 
 class ImageSettings(Settings):
-    size: int = Field(
-        256, ge=32, le=2048, description="Images are scaled to about size x size pixels in all."
-    )
+    size: int = Field(256, ge=32, le=2048, description="Images are scaled to about size x size pixels in all.")
 
 
 class PoseSettings(Settings):

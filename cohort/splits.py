@@ -26,9 +26,7 @@ def assign_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> p
         is_test = samples["group"].isin(_draw_test(samples, settings.test, seed))
     classes = set(samples["label"])
     if lacking := sorted(classes - set(samples["label"][is_test])):
-        raise InputError(
-            f"The test part has no sample of class '{lacking[0]}'. Add groups, or drop the class."
-        )
+        raise InputError(f"The test part has no sample of class '{lacking[0]}'. Add groups, or drop the class.")
     rest = samples[~is_test]
 
     def attempt(folds: int) -> pd.Series | None:
@@ -49,9 +47,7 @@ def assign_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> p
     )
 
 
-def deal(
-    samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], seed: int
-) -> pd.Series | None:
+def deal(samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], seed: int) -> pd.Series | None:
     """Deal groups to the parts in turn, stratum by stratum; none if a part would lack a class."""
     order = (group for stratum in _strata(samples, seed) for group in stratum)
     dealt = samples["group"].map({group: parts[turn % len(parts)] for turn, group in enumerate(order)})

@@ -73,15 +73,11 @@ def split_rows(content: bytes, name: str, is_header: Callable[[list[str]], bool]
             separator = max(SEPARATORS, key=lambda s: _header_rank(csv.reader(top, delimiter=s), is_header))
             rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     except (ValueError, KeyError, BadZipFile, csv.Error) as error:
-        raise InputError(
-            f"{name} can't be read as a table ({error}). Save it as CSV UTF-8 or xlsx."
-        ) from error
+        raise InputError(f"{name} can't be read as a table ({error}). Save it as CSV UTF-8 or xlsx.") from error
     return [[_unguard(cell.strip()) for cell in row] for row in rows]
 
 
-def table_below_header(
-    rows: list[list[str]], name: str, is_header: Callable[[list[str]], bool]
-) -> pd.DataFrame:
+def table_below_header(rows: list[list[str]], name: str, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
     filled = [(number, row) for number, row in enumerate(rows, start=1) if any(row)]
     if len(filled) < 2:
         raise InputError(f"{name} has no rows below a header.")

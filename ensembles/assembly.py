@@ -33,9 +33,7 @@ class Approach:
 
     def outcome(self, store: MemberStore, rows: np.ndarray) -> Outcome:
         predictions = store.predict([(member, rows) for member in self.members], "Predicting")
-        return Outcome.of(
-            self.blueprint, self.fusion, np.stack(predictions, 1), store.cohort.item_counts(rows)
-        )
+        return Outcome.of(self.blueprint, self.fusion, np.stack(predictions, 1), store.cohort.item_counts(rows))
 
 
 @dataclass(frozen=True)
@@ -48,9 +46,7 @@ class Assembly:
     """Under the paper's procedure, the final population, from which its upper bound is taken."""
 
 
-def assemble(
-    store: MemberStore, members: Sequence[Member], settings: FusionSettings, use_validation: bool
-) -> Assembly:
+def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSettings, use_validation: bool) -> Assembly:
     """`members` are the fold members. Those on all folds are trained here, as the procedure needs them."""
     by_recipe: Leaves = {}
     for member in members:
@@ -74,12 +70,8 @@ def assemble(
     evolved = _approach(store, fusion, leaves, settings)
     if len(cohort.classes) > 2 and cohort.positive:
         is_positive = np.isin(cohort.classes, cohort.positive)[labels].astype(int)
-        cutoffs = choose_cutoffs(
-            is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive)
-        )
-        evolved = replace(
-            evolved, blueprint=evolved.blueprint.model_copy(update={"positive_threshold": cutoffs[1]})
-        )
+        cutoffs = choose_cutoffs(is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive))
+        evolved = replace(evolved, blueprint=evolved.blueprint.model_copy(update={"positive_threshold": cutoffs[1]}))
 
     best = max(range(len(names)), key=lambda index: score("roc_auc", labels, pooled(unseen[:, index])))
     single = store.plan(by_recipe[names[best]][0].recipe, [None])
@@ -100,10 +92,7 @@ def unseen_predictions(
     folds = [cohort.rows(str(member.left_out)) for member in recipes[0]]
     validation = [rows for rows in [cohort.rows(VALIDATION)] if use_validation and len(rows)]
     requests = [
-        (m, rows)
-        for members in recipes
-        for m, fold in zip(members, folds, strict=True)
-        for rows in (fold, *validation)
+        (m, rows) for members in recipes for m, fold in zip(members, folds, strict=True) for rows in (fold, *validation)
     ]
     answers = iter(store.predict(requests, "Predicting left-out folds"))
     leaves = []
@@ -122,9 +111,7 @@ def _as_in_paper(store: MemberStore, by_recipe: Leaves, settings: FusionSettings
     members = [member for folds in by_recipe.values() for member in folds] + whole
     leaves = {member.name: [member] for member in members}
     validation, training = cohort.rows(VALIDATION), cohort.rows(*cohort.folds)
-    store.predict(
-        [(m, rows) for m in members for rows in (validation, training)], "Predicting folds and validation"
-    )
+    store.predict([(m, rows) for m in members for rows in (validation, training)], "Predicting folds and validation")
     predictions = np.stack(store.predict([(member, validation) for member in members], "Predicting"), axis=1)
     selection = _select(store, leaves, validation, predictions, settings)
 
@@ -132,24 +119,17 @@ def _as_in_paper(store: MemberStore, by_recipe: Leaves, settings: FusionSettings
         return _approach(store, Fusion.of(tree, list(leaves), cohort.classes), leaves, settings)
 
     def roc_auc(approach: Approach, *parts: np.ndarray) -> float:
-        return sum(
-            score("roc_auc", cohort.labels(rows), approach.outcome(store, rows).probabilities)
-            for rows in parts
-        )
+        return sum(score("roc_auc", cohort.labels(rows), approach.outcome(store, rows).probabilities) for rows in parts)
 
     rivals = {tree: from_tree(tree) for tree in selection.population}
     chosen = max(rivals, key=lambda tree: roc_auc(rivals[tree], training, validation))
     approaches = {
         "evolved": rivals[chosen],
         "mean": from_tree(node("mean", range(len(members)))),
-        "best_single": max(
-            map(from_tree, range(len(members))), key=lambda single: roc_auc(single, validation)
-        ),
+        "best_single": max(map(from_tree, range(len(members))), key=lambda single: roc_auc(single, validation)),
     }
     reason = "The best mean ROC-AUC on training and validation rows, as in the ECG paper."
-    return Assembly(
-        approaches, replace(selection, tree=chosen, reason=reason), list(leaves), list(rivals.values())
-    )
+    return Assembly(approaches, replace(selection, tree=chosen, reason=reason), list(leaves), list(rivals.values()))
 
 
 def _select(
@@ -200,7 +180,5 @@ def _approach(store: MemberStore, fusion: Fusion, leaves: Leaves, settings: Fusi
         for leaf, member in used
     )
     cohort = store.cohort
-    blueprint = Blueprint(
-        reader=cohort.reader, positive=cohort.positive, pooling=settings.pooling, members=entries
-    )
+    blueprint = Blueprint(reader=cohort.reader, positive=cohort.positive, pooling=settings.pooling, members=entries)
     return Approach(blueprint, fusion, [member for _, member in used])

@@ -60,9 +60,7 @@ class Outcome:
     @classmethod
     def of(cls, blueprint: Blueprint, fusion: Fusion, members: np.ndarray, counts: np.ndarray) -> "Outcome":
         """`members` are items x members x classes, and `counts` the items of each sample."""
-        fused = fusion.uncalibrated(
-            [members[:, indices].mean(axis=1) for indices in blueprint.members_of(fusion)]
-        )
+        fused = fusion.uncalibrated([members[:, indices].mean(axis=1) for indices in blueprint.members_of(fusion)])
         probabilities = fusion.calibrate(pool_items(fused, counts, blueprint.pooling))
         decided = decide(probabilities, fusion.cutoffs)
         opinions = fusion.calibrate(pool_items(members, counts, blueprint.pooling))

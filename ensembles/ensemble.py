@@ -75,9 +75,7 @@ class Ensemble:
                 trunks[entry.trunk] = self._restore(network.trunk, "trunks", entry.trunk)
         shared = [list(trunks).index(entry.trunk) for entry in entries]
         leaves = self.blueprint.members_of(self.fusion)
-        return (
-            EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
-        )
+        return EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
 
     def predict_sources(
         self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
@@ -108,7 +106,5 @@ class Ensemble:
         try:
             module.load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
-            raise InputError(
-                f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again."
-            ) from error
+            raise InputError(f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again.") from error
         return for_inference(module)

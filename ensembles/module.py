@@ -30,9 +30,7 @@ class EnsembleModule(nn.Module):
         """Inputs x members x classes."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
         features = [trunk(inputs) for trunk in self.trunks]
-        logs = [
-            member(features[trunk]) for member, trunk in zip(self.members, self.trunk_of_member, strict=True)
-        ]
+        logs = [member(features[trunk]) for member, trunk in zip(self.members, self.trunk_of_member, strict=True)]
         return torch.stack(logs, dim=1).exp()
 
     def forward(self, inputs: Tensor) -> Tensor:

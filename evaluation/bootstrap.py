@@ -36,9 +36,7 @@ def score_models(
     tallies = {name: Tally(labels, *predictions, units) for name, predictions in models.items()}
     is_binary = tallies[baseline].classes == 2
     names = metrics or [name for name, metric in METRICS.items() if is_binary or not metric.binary_only]
-    chunks: dict[tuple[str, str], list[np.ndarray]] = {
-        (model, name): [] for model in models for name in names
-    }
+    chunks: dict[tuple[str, str], list[np.ndarray]] = {(model, name): [] for model in models for name in names}
     with np.errstate(all="ignore"):
         for counts in _resample_counts(units.max() + 1, settings.resamples, seed):
             for model, tally in tallies.items():
@@ -84,7 +82,7 @@ def _estimate(
         return {"value": value, "note": TOO_FEW_GROUPS}
     is_paper = settings.procedure == "paper"
     if metric.trials and not is_paper:
-        low, high = wilson_interval(min(value, 1), draws, behind, settings.level)
+        low, high = wilson_interval(min(value, 1), draws, int(behind), settings.level)
     else:
         low, high = percentile_interval(draws, settings.level)
     estimate = {"value": value, "low": low, "high": high, "note": ""}

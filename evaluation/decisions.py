@@ -17,9 +17,7 @@ def choose_cutoffs(labels: np.ndarray, probabilities: np.ndarray) -> tuple[float
     scores, rank = np.unique(probabilities[:, 1].astype(float), return_inverse=True)
     if len(scores) == 1:
         return 0.5, 0.5
-    below = [
-        np.bincount(rank[labels == c], minlength=len(scores)).cumsum() / (labels == c).sum() for c in (0, 1)
-    ]
+    below = [np.bincount(rank[labels == c], minlength=len(scores)).cumsum() / (labels == c).sum() for c in (0, 1)]
     best = int((below[0] - below[1])[:-1].argmax())
     # Halfway between two scores, so that rounding in another process can't flip either.
     threshold = float(scores[best] + scores[best + 1]) / 2

@@ -7,6 +7,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from foldwise.cohort.storage import atomic
@@ -16,7 +17,7 @@ from foldwise.evaluation.decisions import scored_classes
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
 _STYLE = {
     "text.parse_math": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -33,9 +34,7 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
         drawn.savefig(partial)
 
 
-def draw_curves(
-    path: Path, labels: np.ndarray, models: Mapping[str, np.ndarray], classes: Sequence[str]
-) -> None:
+def draw_curves(path: Path, labels: np.ndarray, models: Mapping[str, np.ndarray], classes: Sequence[str]) -> None:
     """ROC and precision-recall curves: of every model for two classes, else of the first model by class."""
     first = next(iter(models.values()))
     lines = (
@@ -54,9 +53,7 @@ def draw_curves(
         pr.set(title="Precision and recall", xlabel="Sensitivity", ylabel="Precision", ylim=(0, 1.03))
 
 
-def draw_risk(
-    path: Path, timelines: Mapping[str, tuple[np.ndarray, np.ndarray]], threshold: float | None
-) -> None:
+def draw_risk(path: Path, timelines: Mapping[str, tuple[np.ndarray, np.ndarray]], threshold: float | None) -> None:
     """A panel for each title, with its seconds and probabilities."""
     with figure(path, 8, 0.6 + 1.3 * len(timelines)) as drawn:
         panels = drawn.subplots(len(timelines), 1, squeeze=False)[:, 0]

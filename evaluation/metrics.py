@@ -32,9 +32,7 @@ def _recall(title: str, index: int) -> Metric:
 
 
 def _predictive_value(title: str, index: int) -> Metric:
-    return Metric(
-        title, lambda w: w.correct[index] / w.called[index], lambda t: t.predicted == index, 1, True
-    )
+    return Metric(title, lambda w: w.correct[index] / w.called[index], lambda t: t.predicted == index, 1, True)
 
 
 METRICS = {

@@ -41,9 +41,7 @@ class Tally:
 
     @cached_property
     def decisions(self) -> np.ndarray:
-        actual, called = (
-            values[:, None] == np.arange(self.classes) for values in (self.labels, self.predicted)
-        )
+        actual, called = (values[:, None] == np.arange(self.classes) for values in (self.labels, self.predicted))
         return self._by_group(np.hstack([actual, called, actual & called]).astype(float))
 
     @cached_property

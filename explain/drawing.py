@@ -55,8 +55,6 @@ def draw_on_skeleton(
 
 def _label(drawn: Figure, title: str, class_name: str) -> None:
     drawn.suptitle("\n".join(textwrap.fill(line, 105) for line in title.splitlines()), fontsize=10)
-    bar = drawn.colorbar(
-        ScalarMappable(Normalize(-1, 1), EVIDENCE), ax=drawn.axes, shrink=0.8, ticks=[-1, 0, 1]
-    )
+    bar = drawn.colorbar(ScalarMappable(Normalize(-1, 1), EVIDENCE), ax=drawn.axes, shrink=0.8, ticks=[-1, 0, 1])
     bar.set_ticklabels(["opposes", "", "supports"])
     bar.set_label(f"Evidence for '{class_name}'", labelpad=-25)

@@ -38,9 +38,7 @@ class Explanation:
         picture = Path(folder) / f"{stem}.{self.method}.png"
         with atomic(picture.with_suffix(".npy")) as partial:
             np.save(partial, self.values)
-        summary = (
-            f"{caption} Probability of '{self.class_name}': {self.probability:.2f}. Method: {self.method}."
-        )
+        summary = f"{caption} Probability of '{self.class_name}': {self.probability:.2f}. Method: {self.method}."
         title = "\n".join([summary.strip(), *self.notes])
         if isinstance(self.subject, Image.Image):
             draw_on_image(picture, self.subject, self.values, title, self.class_name)
@@ -79,6 +77,4 @@ def explain(
         subject, values = item, attribution.values.mean(axis=0)
         facts = attribution.facts | {"window": index}
     probability = float(outcome.probabilities[0, target])
-    return Explanation(
-        values, method, ensemble.classes[target], probability, facts, attribution.notes, reader, subject
-    )
+    return Explanation(values, method, ensemble.classes[target], probability, facts, attribution.notes, reader, subject)

@@ -41,9 +41,7 @@ def integrated_gradients(case: Case) -> Attribution:
         first, last = (case.baseline.lerp(case.inputs, place) for place in (start, end))
         # Every member's activations are held for the backward pass, which one step at a time keeps in cache.
         at_once = 1 if case.inputs.is_cpu else STEPS_A_STRETCH
-        values = explainer.attribute(
-            last, first, n_steps=STEPS_A_STRETCH, internal_batch_size=at_once
-        ).detach()
+        values = explainer.attribute(last, first, n_steps=STEPS_A_STRETCH, internal_batch_size=at_once).detach()
         return _Stretch(start, end, values, float(values.sum()) - (output_at(end) - output_at(start)))
 
     change = output_at(1.0) - output_at(0.0)

@@ -33,9 +33,7 @@ def lime(case: Case) -> Attribution:
         closeness,
         masks,
         perturb_interpretable_space=True,
-        from_interp_rep_transform=lambda shown, inputs: torch.where(
-            shown[0, case.features], inputs, case.baseline
-        ),
+        from_interp_rep_transform=lambda shown, inputs: torch.where(shown[0, case.features], inputs, case.baseline),
         to_interp_rep_transform=None,
     )
     # bfloat16 moves the weights far less than sampling does.

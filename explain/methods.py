@@ -23,9 +23,7 @@ def parts_of(method: str) -> tuple[str, ...]:
 
 def attribute(case: Case, method: str) -> Attribution:
     maps = {name: METHODS[name](case) for name in parts_of(method)}
-    kept = {
-        name: attribution.values for name, attribution in maps.items() if attribution.strength > NO_EVIDENCE
-    }
+    kept = {name: attribution.values for name, attribution in maps.items() if attribution.strength > NO_EVIDENCE}
     notes = [note for attribution in maps.values() for note in attribution.notes]
     notes += [f"The {name} map holds no evidence, and is left out." for name in maps if name not in kept]
     facts = {"baseline": case.baseline_name} | {name: attribution.facts for name, attribution in maps.items()}

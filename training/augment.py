@@ -18,9 +18,7 @@ def augment_images(images: Tensor, settings: Augmentation) -> Tensor:
     count, _, height, width = images.shape
     if settings.flip:
         for axis in (2, 3):
-            images = torch.where(
-                torch.rand(count, 1, 1, 1).to(images.device) < 0.5, images.flip(axis), images
-            )
+            images = torch.where(torch.rand(count, 1, 1, 1).to(images.device) < 0.5, images.flip(axis), images)
     if settings.rotate or settings.scale:
         # The grid runs from -1 to 1 along both sides, so a true rotation must correct for the aspect.
         matrices = _similarities(count, settings) * torch.tensor([[1, height / width], [width / height, 1]])
@@ -29,9 +27,7 @@ def augment_images(images: Tensor, settings: Augmentation) -> Tensor:
     if settings.shift:
         # What leaves one edge comes back at the other, so no part of a scan is cropped away.
         steps = (_uniform(settings.shift, count, 2) * torch.tensor([height, width])).round().int().tolist()
-        rolled = [
-            image.roll(step, (0, 1)) for image, step in zip(images.permute(0, 2, 3, 1), steps, strict=True)
-        ]
+        rolled = [image.roll(step, (0, 1)) for image, step in zip(images.permute(0, 2, 3, 1), steps, strict=True)]
         images = torch.stack(rolled).permute(0, 3, 1, 2)
     return images.contiguous(memory_format=torch.channels_last)
 

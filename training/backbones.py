@@ -2,7 +2,9 @@
 
 import copy
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -52,9 +54,7 @@ def build_backbone(
     if name in SMALL_CNNS:
         # Averaging shrinks a small finding, so from scratch the default weights are too faint to learn it.
         nn.init.normal_(classifier.weight, std=0.3 if recipe.pooling == "avg" else 0.1)
-    return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(
-        *kept[recipe.freeze :], pool, classifier
-    )
+    return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(*kept[recipe.freeze :], pool, classifier)
 
 
 def _small_cnn(widths: tuple[int, ...]) -> list[nn.Module]:
@@ -64,14 +64,14 @@ def _small_cnn(widths: tuple[int, ...]) -> list[nn.Module]:
 
     stages = [
         layer(3, widths[0], 4, 2),
-        *(layer(a, b, 3, 2) for a, b in zip(widths, widths[1:], strict=False)),
+        *(layer(a, b, 3, 2) for a, b in pairwise(widths)),
     ]
     stages[-1] += layer(widths[-1], widths[-1], 3, 1)
     return [nn.Sequential(*layers) for layers in stages]
 
 
 @lru_cache(maxsize=8)
-def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> nn.Module:
+def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> Any:
     if not timm.is_model(name):
         known = [*timm.list_models(), *SMALL_CNNS]
         raise InputError(f"There is no image architecture '{name}'. {suggest(name.split('.')[0], known)}")
@@ -79,9 +79,10 @@ def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> nn.Module:
     if local and not Path(local).is_file():
         raise InputError(f"The weights file {local} does not exist. Give a file, `pretrained` or `none`.")
     try:
-        is_fixed = timm.models.get_pretrained_cfg(name).fixed_input_size
-    except (RuntimeError, AttributeError) as error:
+        is_fixed = getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False)
+    except RuntimeError as error:
         raise InputError(f"timm has no weights '{name}'. {suggest(name, timm.list_pretrained())}") from error
+    options: dict[str, Any] = {"img_size": size} if is_fixed else {}
     # A cached model must not use up the random numbers that the first member would otherwise get.
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
@@ -91,7 +92,7 @@ def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> nn.Module:
                 pretrained=weights != "none",
                 pretrained_cfg_overlay={"file": local} if local else None,
                 num_classes=0,
-                **({"img_size": size} if is_fixed else {}),
+                **options,
             )
         except Exception as error:
             raise InputError(
@@ -100,16 +101,14 @@ def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> nn.Module:
             ) from error
 
 
-def _stages(model: nn.Module, name: str, example: Tensor) -> list[nn.Module]:
+def _stages(model: Any, name: str, example: Tensor) -> list[nn.Module]:
     """Cut a model where timm says that its feature maps end: the stem with the first, then each stride."""
     layers: dict[str, nn.Module] = {}
     for key, child in model.named_children():
         if key in ("global_pool", "head"):
             break
         is_list = isinstance(child, nn.Sequential) and key in ("blocks", "stages", "features")
-        layers |= (
-            {f"{key}.{inner}": layer for inner, layer in child.named_children()} if is_list else {key: child}
-        )
+        layers |= {f"{key}.{inner}": layer for inner, layer in child.named_children()} if is_list else {key: child}
     infos = [info for info in getattr(model, "feature_info", []) if info["reduction"] > 2]
     ends = {info["module"] for info in infos[:-1]}
     stages = [nn.Sequential()]
@@ -120,9 +119,7 @@ def _stages(model: nn.Module, name: str, example: Tensor) -> list[nn.Module]:
     try:
         with torch.no_grad():
             cut, whole = nn.Sequential(*stages).eval()(example), model.eval().forward_features(example)
-        is_faithful = (
-            cut.shape[1] == model.num_features and cut.ndim == 4 and torch.allclose(cut, whole, atol=1e-4)
-        )
+        is_faithful = cut.shape[1] == model.num_features and cut.ndim == 4 and torch.allclose(cut, whole, atol=1e-4)
     except (RuntimeError, TypeError, NotImplementedError):
         is_faithful = False
     if not is_faithful:

@@ -41,9 +41,7 @@ class Batches:
         samples, places = self.samples, self.places
         if self.is_training:
             samples, places = samples[torch.randperm(len(samples))], torch.rand(len(samples)).double().numpy()
-        indices = self.examples.first_items[samples] + (places * self.examples.item_counts[samples]).astype(
-            int
-        )
+        indices = self.examples.first_items[samples] + (places * self.examples.item_counts[samples]).astype(int)
         for start in range(0, len(self) * self.size, self.size):
             batch = slice(start, start + self.size)
             yield self.items[indices[batch]], torch.from_numpy(self.examples.labels[samples[batch]])

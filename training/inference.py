@@ -22,14 +22,10 @@ def for_inference(network: nn.Module) -> nn.Module:
         kind = type(module)
         if kind is nn.Sequential or f"{kind.__module__}.{kind.__name__}" in _RESIDUAL_BLOCKS:
             for (first, convolution), (second, norm) in pairwise(list(module._modules.items())):
-                if (
-                    type(convolution) is nn.Conv2d
-                    and type(norm) is nn.BatchNorm2d
-                    and norm.track_running_stats
-                ):
+                if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
                     setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(module, second, nn.Identity())
-    return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.requires_grad_(False).to(memory_format=torch.channels_last)
 
 
 def apply_in_batches(

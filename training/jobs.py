@@ -39,9 +39,7 @@ class Setup:
 
 def save_weights(module: nn.Module, path: Path) -> None:
     # Copies, because safetensors refuses tensors that share memory or are channels last.
-    state = {
-        name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in module.state_dict().items()
-    }
+    state = {name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in module.state_dict().items()}
     save_file(state, path)
 
 
@@ -80,7 +78,7 @@ def train_member(
         precision,
         lambda history: write_text(epoch_file, str(len(history))),
     )
-    fit(module, batches, stopping and Batches(items, stopping, recipe, is_training=False), setup.device)
+    fit(module, batches, Batches(items, stopping, recipe, is_training=False) if stopping else None, setup.device)
     is_finite = all(tensor.isfinite().all() for tensor in network.tuned.state_dict().values())
     record = {
         "history": module.history,

@@ -154,7 +154,5 @@ class MemberStore:
         features = ItemFile(self.scratch / f"{key_of(setup.recipe.trunk)}.features", tuple(shape), "float32")
         np.memmap(features.path, features.dtype, "w+", shape=(len(items), *shape))
         chunks = np.array_split(np.arange(len(items)), -(-len(items) // FEATURE_JOB_ITEMS))
-        self.runner.run(
-            "Computing the frozen trunk", [partial(compute_features, setup, c, features) for c in chunks]
-        )
+        self.runner.run("Computing the frozen trunk", [partial(compute_features, setup, c, features) for c in chunks])
         return features

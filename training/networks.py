@@ -49,12 +49,12 @@ def build_network(recipe: Recipe, reader: Reader, classes: int, initialise: bool
     else:
         raise InputError("These are the choices of a graph network, but the data are images.")
     network = Network(trunk, body, HEADS[recipe.head](classes))
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def as_inputs(items: np.ndarray, device: str | torch.device = "cpu") -> Tensor:
     """Stored items have channels last. Networks get that same memory, indexed channels first."""
-    inputs = torch.from_numpy(np.require(items, requirements="CW")).to(device).permute(0, 3, 1, 2)
+    inputs = torch.from_numpy(np.require(items, requirements=["C", "W"])).to(device).permute(0, 3, 1, 2)
     return inputs.float().div_(255) if inputs.dtype == torch.uint8 else inputs
 
 
@@ -89,9 +89,7 @@ def _custom_network(recipe: Recipe, reader: Reader, outputs: int) -> nn.Module:
     try:
         body = factory(outputs)
         with torch.no_grad():
-            returned = tuple(
-                body.eval()(torch.zeros(shape).contiguous(memory_format=torch.channels_last)).shape
-            )
+            returned = tuple(body.eval()(torch.zeros(shape).contiguous(memory_format=torch.channels_last)).shape)
     except Exception as error:
         raise InputError(f"{contract}, but failed: {type(error).__name__}: {error}") from error
     if returned != (2, outputs):

@@ -25,18 +25,12 @@ class Augmentation(Settings):
 
 class Recipe(Settings):
     name: str = Field(pattern=r"^\w[\w.-]{0,79}$")
-    architecture: Architecture = Field(
-        description="A timm or built-in name, `module:function`, or GCN choices."
-    )
+    architecture: Architecture = Field(description="A timm or built-in name, `module:function`, or GCN choices.")
     weights: str = Field("pretrained", description="For timm: `pretrained`, `none`, or a local file.")
     head: Literal["softmax", "sigmoid", "gev"] = "softmax"
-    freeze: int = Field(
-        0, ge=0, description="Leading stages that stay frozen, as a trunk that members share."
-    )
+    freeze: int = Field(0, ge=0, description="Leading stages that stay frozen, as a trunk that members share.")
     stages: int | None = Field(None, ge=1, description="Keep only this many stages of the network.")
-    pooling: Literal["avg", "max", "catavgmax"] = Field(
-        "avg", description="How an image's features are pooled."
-    )
+    pooling: Literal["avg", "max", "catavgmax"] = Field("avg", description="How an image's features are pooled.")
     epochs: int = Field(8, ge=1, le=10_000)
     windows: int | None = Field(None, ge=1, description="Windows drawn from a recording in an epoch.")
     batch_size: int = Field(16, ge=2)
@@ -49,9 +43,7 @@ class Recipe(Settings):
     )
     patience: int = Field(10, ge=1)
     class_weights: bool = Field(True, description="Weight the loss by inverse class frequency.")
-    positive_draws: int = Field(
-        1, ge=1, le=100, description="Draw positive samples this many times as often."
-    )
+    positive_draws: int = Field(1, ge=1, le=100, description="Draw positive samples this many times as often.")
     augment: Augmentation = Augmentation()
 
     @property

@@ -16,22 +16,12 @@ def evolve(
             help="Tables with a column for each model, or folders with a file for each.",
         ),
     ],
-    out: Annotated[
-        Path | None, typer.Option(help="The folder for the tree; with --tree, the table to write.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the tree; with --tree, the table to write.")] = None,
     tree: Annotated[Path | None, typer.Option(help="Apply this saved tree instead of evolving one.")] = None,
-    label: Annotated[
-        str | None, typer.Option(help="The label column; for folders, the labels' file.")
-    ] = None,
-    group: Annotated[
-        str | None, typer.Option(help="The patient column; for folders, the groups' file.")
-    ] = None,
-    positive: Annotated[
-        str | None, typer.Option(help="The class whose probability a model's column holds.")
-    ] = None,
-    models: Annotated[
-        list[str] | None, typer.Option("--model", help="Use only these models; repeat it.")
-    ] = None,
+    label: Annotated[str | None, typer.Option(help="The label column; for folders, the labels' file.")] = None,
+    group: Annotated[str | None, typer.Option(help="The patient column; for folders, the groups' file.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The class whose probability a model's column holds.")] = None,
+    models: Annotated[list[str] | None, typer.Option("--model", help="Use only these models; repeat it.")] = None,
     fitness: Annotated[str, typer.Option(help="roc_auc, pr_auc, log_loss or balanced_accuracy.")] = "roc_auc",
     budget: Annotated[int | None, typer.Option(help="The most models that the tree may use.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,

@@ -11,15 +11,11 @@ from foldwise.cohort.errors import InputError, Problems
 if TYPE_CHECKING:
     from foldwise.model import Model
 
-Saved = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A study folder, or a URI such as models:/ecg/1.")
-]
+Saved = Annotated[str, typer.Argument(metavar="MODEL", help="A study folder, or a URI such as models:/ecg/1.")]
 AllowImport = Annotated[bool, typer.Option("--allow-import", help="Import the code of a custom network.")]
 Facts = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="poses.fps, poses.frame_size or poses.person of the new files."
-    ),
+    typer.Option("--set", metavar="KEY=VALUE", help="poses.fps, poses.frame_size or poses.person of the new files."),
 ]
 
 
@@ -37,9 +33,7 @@ def predict(
     with progress_bars() as progress:
         table, windows = _load(model, facts, allow_import).predict_with_windows(data, progress("Predicting"))
     write_table(out, table)
-    print_table(
-        [["Predicted", "Samples"], *([str(k), str(n)] for k, n in table["predicted"].value_counts().items())]
-    )
+    print_table([["Predicted", "Samples"], *([str(k), str(n)] for k, n in table["predicted"].value_counts().items())])
     print(f"Predictions: {short(out)}")
     if windows is not None:
         write_table(over_time := out.with_suffix(".windows.csv"), windows)

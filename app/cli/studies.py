@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 Source = Annotated[
     Path, typer.Argument(metavar="STUDY.yaml|DATA", help="A study file, manifest or folder of class folders.")
 ]
-Out = Annotated[
-    Path | None, typer.Option(help="The study folder. By default it is made in ./foldwise-runs/.")
-]
+Out = Annotated[Path | None, typer.Option(help="The study folder. By default it is made in ./foldwise-runs/.")]
 Preset = Annotated[str | None, typer.Option(help="quick, standard (the default), ecg-paper or infant-paper.")]
 Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")]
 Dev = Annotated[bool, typer.Option("--dev", help="Keep the test part sealed, and score the validation part.")]
@@ -30,9 +28,7 @@ class Kind(StrEnum):
     skeletons = "skeletons"
 
 
-def demo(
-    kind: Annotated[Kind, typer.Argument()] = Kind.images, out: Out = None, changes: Changes = None
-) -> None:
+def demo(kind: Annotated[Kind, typer.Argument()] = Kind.images, out: Out = None, changes: Changes = None) -> None:
     """Run a whole study on synthetic data. It downloads nothing."""
     from foldwise.demo import write_demo
     from foldwise.mlflow import WORKSPACE
@@ -54,9 +50,7 @@ def check(
 
     try:
         with progress_bars() as progress:
-            summary = pipeline.check(
-                source, preset=preset, settings=parse_overrides(changes or []), progress=progress
-            )
+            summary = pipeline.check(source, preset=preset, settings=parse_overrides(changes or []), progress=progress)
     except InputError as error:
         if as_json:
             print(json.dumps({"problems": error.problems}, indent=1))
@@ -66,9 +60,7 @@ def check(
         return
     first, second, _ = summary["input_shape"]
     seen = (
-        f"{second} x {first} pixels"
-        if summary["kind"] == "images"
-        else f"windows of {first} frames x {second} joints"
+        f"{second} x {first} pixels" if summary["kind"] == "images" else f"windows of {first} frames x {second} joints"
     )
     print(f"Read {summary['samples']} samples of {summary['groups']} groups. Networks will see {seen}.")
     print_table(part_rows(summary))
@@ -78,18 +70,14 @@ def check(
     print_next("run", source, *(["--preset", preset] if preset else []), *options)
 
 
-def run(
-    source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False
-) -> None:
+def run(source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False) -> None:
     """Train, fuse, score, explain and register an ensemble. Run it again to resume."""
     from foldwise import pipeline
 
     _carry_out(pipeline.run, source, out, preset, changes, dev)
 
 
-def search(
-    source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False
-) -> None:
+def search(source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False) -> None:
     """Evolve graph networks for pose recordings, and run the study with the winners."""
     from foldwise import pipeline
 
@@ -108,9 +96,7 @@ def _carry_out(
     from foldwise.study.loading import parse_overrides
 
     with progress_bars() as progress:
-        result = start(
-            source, out, preset=preset, settings=parse_overrides(changes or []), dev=dev, progress=progress
-        )
+        result = start(source, out, preset=preset, settings=parse_overrides(changes or []), dev=dev, progress=progress)
     results = result.results
     print_table(score_rows(results[results["scored_part"]], HEADLINE_METRICS))
     print(finding(results), *cautions(results), *results["notes"], "", sep="\n")

@@ -27,9 +27,7 @@ def progress_bars() -> Iterator[Callable[[str], Advance]]:
         "left",
         TimeRemainingColumn(),
     )
-    with Progress(
-        *columns, console=console, speed_estimate_period=3600, disable=not console.is_terminal
-    ) as bars:
+    with Progress(*columns, console=console, speed_estimate_period=3600, disable=not console.is_terminal) as bars:
 
         def start(stage: str) -> Advance:
             identifier = bars.add_task(stage, total=None)
@@ -42,9 +40,7 @@ def progress_bars() -> Iterator[Callable[[str], Advance]]:
                 # A log file can't redraw a bar, so it gets a line now and then.
                 if not console.is_terminal and is_new_step and (task.finished or (task.elapsed or 0) > 20):
                     left = f", about {task.time_remaining:.0f} s left" if task.time_remaining else ""
-                    print(
-                        f"{stage}: {task.percentage:.0f}% after {task.elapsed:.0f} s{left}", file=sys.stderr
-                    )
+                    print(f"{stage}: {task.percentage:.0f}% after {task.elapsed:.0f} s{left}", file=sys.stderr)
 
             return advance
 
@@ -55,9 +51,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     table = Table(*rows[0], box=box.SIMPLE_HEAD)
     for row in rows[1:]:
         table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(
-        table
-    )
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 
 def short(path: Path) -> str:
@@ -68,8 +62,5 @@ def print_next(*words: str | Path) -> None:
     """Name the program as it was started, since `make demo` leaves it off the PATH."""
     program = Path(sys.argv[0])
     is_listed = str(program.parent) in os.get_exec_path() or program.name != "foldwise"
-    parts = [
-        short(word) if isinstance(word, Path) else word
-        for word in ("foldwise" if is_listed else program, *words)
-    ]
+    parts = [short(word) if isinstance(word, Path) else word for word in ("foldwise" if is_listed else program, *words)]
     print(f"Next: {shlex.join(parts)}")

@@ -38,9 +38,7 @@ def explain_cases(
                 store.compute.device,
             )
         )
-    return [
-        case | found for case, found in zip(cases, store.runner.run("Explaining cases", jobs), strict=True)
-    ]
+    return [case | found for case, found in zip(cases, store.runner.run("Explaining cases", jobs), strict=True)]
 
 
 def _choose(labels: np.ndarray, outcome: Outcome) -> list[int]:
@@ -53,9 +51,7 @@ def _choose(labels: np.ndarray, outcome: Outcome) -> list[int]:
 
     def by_class(is_right: bool) -> list[int]:
         chosen = [index for index in ranked if (labels[index] == outcome.decided[index]) == is_right]
-        return in_turn(
-            [[index for index in chosen if labels[index] == label] for label in np.unique(labels)[::-1]]
-        )
+        return in_turn([[index for index in chosen if labels[index] == label] for label in np.unique(labels)[::-1]])
 
     return in_turn([by_class(True), by_class(False)])
 

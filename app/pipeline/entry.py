@@ -28,7 +28,7 @@ def check(
     problems = Problems()
     study = load_study(Path(study_or_data), preset, settings, problems)
     with tempfile.TemporaryDirectory() as scratch, problems.collect():
-        cohort = _load(study, Path(scratch), progress)
+        cohort = read_cohort(study, Path(scratch), progress)
     problems.raise_any()
     return cohort.summary() | {"notes": cohort.notes}
 
@@ -74,14 +74,12 @@ def _start(
     problems = Problems()
     study = load_study(Path(source), preset, settings, problems)
     if dev and not study.split.validation:
-        problems.append(
-            "--dev scores the validation part, and this study has none. Set split.validation=true."
-        )
+        problems.append("--dev scores the validation part, and this study has none. Set split.validation=true.")
     label = f"{study.name}-{'search' if searches else study.preset}"
     with claimed(Path(out or WORKSPACE / label).resolve()) as folder:
         cohort = None
         with problems.collect():
-            cohort = _load(study, folder.scratch, progress)
+            cohort = read_cohort(study, folder.scratch, progress)
         from foldwise.pipeline.stages import check_plan, run_stages
 
         with problems.collect():
@@ -92,7 +90,7 @@ def _start(
     return Result.read(folder.path)
 
 
-def _load(study: Study, scratch: Path, progress: Progress) -> Cohort:
+def read_cohort(study: Study, scratch: Path, progress: Progress = no_progress) -> Cohort:
     source, advance = Path(str(study.data.manifest)), progress("Reading files")
     return load_cohort(
         source, scratch / "items", study.data, study.split, study.images, study.poses, study.seed, advance

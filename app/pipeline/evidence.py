@@ -34,21 +34,15 @@ def score_part(
         rivals = (rival.outcome(store, rows) for rival in assembly.rivals)
         outcomes["upper_bound"] = max(rivals, key=lambda rival: score("roc_auc", labels, rival.probabilities))
 
-    def table(
-        truth: np.ndarray, models: dict[str, tuple[np.ndarray, np.ndarray]], baseline: str
-    ) -> dict[str, Any]:
+    def table(truth: np.ndarray, models: dict[str, tuple[np.ndarray, np.ndarray]], baseline: str) -> dict[str, Any]:
         return _nested(score_models(truth, models, cohort.groups(rows), baseline, settings, store.seed))
 
     evolved = outcomes["evolved"]
-    results = {
-        part: table(labels, {name: (o.probabilities, o.decided) for name, o in outcomes.items()}, BASELINE)
-    }
+    results = {part: table(labels, {name: (o.probabilities, o.decided) for name, o in outcomes.items()}, BASELINE)}
     if (threshold := evolved.blueprint.positive_threshold) is not None:
         two = summed(evolved.probabilities, cohort.classes, cohort.positive)
         is_positive = samples["label"].isin(cohort.positive).to_numpy(int)
-        results["positive_classes"] = table(
-            is_positive, {"evolved": (two, (two[:, 1] > threshold) * 1)}, "evolved"
-        )
+        results["positive_classes"] = table(is_positive, {"evolved": (two, (two[:, 1] > threshold) * 1)}, "evolved")
     write_table(folder / "predictions.csv", evolved.table(samples))
     curves = {name: outcome.probabilities for name, outcome in outcomes.items()}
     draw_curves(folder / "figures" / "curves.png", labels, curves, cohort.classes)
@@ -69,20 +63,14 @@ def describe_members(store: MemberStore, assembly: Assembly, pooling: Pooling) -
         }
         if member.left_out:
             rows = cohort.rows(member.left_out)
-            pooled = pool_items(
-                store.predict([(member, rows)], "Predicting")[0], cohort.item_counts(rows), pooling
-            )
-            entry["out_of_fold"] = {
-                name: score(name, cohort.labels(rows), pooled) for name in ("roc_auc", "log_loss")
-            }
+            pooled = pool_items(store.predict([(member, rows)], "Predicting")[0], cohort.item_counts(rows), pooling)
+            entry["out_of_fold"] = {name: score(name, cohort.labels(rows), pooled) for name in ("roc_auc", "log_loss")}
         described.append(entry | member.record())
     return described
 
 
 def _members(assembly: Assembly) -> list[Member]:
-    return list(
-        {m.name: m for name in ("mean", BASELINE) for m in assembly.approaches[name].members}.values()
-    )
+    return list({m.name: m for name in ("mean", BASELINE) for m in assembly.approaches[name].members}.values())
 
 
 def _nested(table: pd.DataFrame) -> dict[str, Any]:

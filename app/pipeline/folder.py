@@ -34,9 +34,7 @@ class StudyFolder:
         return self.work / "scratch"
 
     def holds(self, key: str) -> bool:
-        is_whole = all(
-            (self.path / name).exists() for name in (RESULTS, "ensemble", "predictions.csv", "report.html")
-        )
+        is_whole = all((self.path / name).exists() for name in (RESULTS, "ensemble", "predictions.csv", "report.html"))
         return is_whole and read_json(self.path / RESULTS)["key"] == key
 
     def set_aside(self, key: str) -> None:
@@ -71,9 +69,7 @@ def claimed(path: Path) -> Iterator[StudyFolder]:
         # The system releases this kind of lock when its process dies.
         lock = FileLock(lock_file).acquire(blocking=False)
     except Timeout as error:
-        raise InputError(
-            f"Another process is working in {path}. Wait for it, or choose another --out."
-        ) from error
+        raise InputError(f"Another process is working in {path}. Wait for it, or choose another --out.") from error
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror}. Choose another --out.") from error
     with lock:

@@ -32,9 +32,7 @@ class Result:
         """A row for each model and metric."""
         scored = self.results[self.results["scored_part"]]
         return pd.DataFrame(
-            {"model": model, "metric": metric} | entry
-            for model in scored
-            for metric, entry in scored[model].items()
+            {"model": model, "metric": metric} | entry for model in scored for metric, entry in scored[model].items()
         )
 
     def __fspath__(self) -> str:

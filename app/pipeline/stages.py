@@ -40,9 +40,7 @@ def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
     else:
         reader = PoseReader(layout=LAYOUTS["infant"], settings=study.poses)
     if searches and reader.kind != "skeletons":
-        problems.append(
-            "`search` evolves graph networks for pose recordings. For images, use `foldwise run`."
-        )
+        problems.append("`search` evolves graph networks for pose recordings. For images, use `foldwise run`.")
     with problems.collect():
         choose_device(study.compute.device)
     with problems.collect():
@@ -55,14 +53,10 @@ def run_stages(
 ) -> None:
     with local_executor(study.compute, choose_device(study.compute.device)) as executor:
         runner = Runner(executor, progress)
-        store = MemberStore(
-            cohort, folder.work / "members", folder.scratch, study.compute, study.seed, runner
-        )
+        store = MemberStore(cohort, folder.work / "members", folder.scratch, study.compute, study.seed, runner)
         candidates: list[dict[str, Any]] = []
         if searches:
-            found = search_architectures(
-                store, study.recipes[0], study.search, study.fusion.pooling, folder.work
-            )
+            found = search_architectures(store, study.recipes[0], study.search, study.fusion.pooling, folder.work)
             study, candidates = study.model_copy(update={"recipes": found.winners}), found.candidates
         members = [member for recipe in study.recipes for member in store.plan(recipe, cohort.folds)]
         key = _study_key(study, cohort, members, dev, len(candidates))
@@ -85,13 +79,9 @@ def run_stages(
 
 
 def _study_key(study: Study, cohort: Cohort, members: list[Member], dev: bool, candidates: int) -> str:
-    settings = study.model_dump(
-        exclude={"data": {"manifest"}, "compute": True, "tracking": True, "search": True}
-    )
+    settings = study.model_dump(exclude={"data": {"manifest"}, "compute": True, "tracking": True, "search": True})
     rows = cohort.samples[["path", "digest", "label", "group", "part"]].to_numpy()
-    return key_of(
-        settings, rows, [member.folder.name for member in members], dev, candidates, versions()["foldwise"]
-    )
+    return key_of(settings, rows, [member.folder.name for member in members], dev, candidates, versions()["foldwise"])
 
 
 def _without_diverged(members: list[Member]) -> tuple[list[Member], list[str]]:
@@ -101,8 +91,7 @@ def _without_diverged(members: list[Member]) -> tuple[list[Member], list[str]]:
     if not kept:
         raise FoldwiseError("Training diverged for every recipe. Lower training.learning_rate.")
     return kept, [
-        f"Member {member} diverged, so the recipe '{recipe}' is left out."
-        for recipe, member in diverged.items()
+        f"Member {member} diverged, so the recipe '{recipe}' is left out." for recipe, member in diverged.items()
     ]
 
 

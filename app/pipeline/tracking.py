@@ -15,7 +15,7 @@ from foldwise.study import Study
 def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]:
     part, fusion = results["scored_part"], results["fusion"]
     is_local = database_file(tracking_uri()) is not None
-    files = sorted(folder.glob("figures/*.png")) + [folder / "ensemble" / "fusion.json"]
+    files = [*sorted(folder.glob("figures/*.png")), folder / "ensemble" / "fusion.json"]
     if is_local or study.tracking.share_cases:
         files += [*sorted(folder.glob("explanations/*.png")), folder / "report.html"]
     if is_local:
@@ -24,9 +24,7 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     params.pop("poses" if results["data"]["kind"] == "images" else "images")
     if not results["candidates"]:
         params.pop("search")
-    params["data"] |= {
-        key: results["data"][key] for key in ("fingerprint", "samples", "groups", "classes", "positive")
-    }
+    params["data"] |= {key: results["data"][key] for key in ("fingerprint", "samples", "groups", "classes", "positive")}
     params |= {"recipes": [recipe.name for recipe in study.recipes], "versions": results["versions"]}
     metrics = {key: results[key] for key in (part, "positive_classes", "agreement") if key in results}
     metrics["fusion"] = {
@@ -49,9 +47,7 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
         files=files,
         ensemble=folder / "ensemble",
         classes=results["classes"],
-        model_metrics={
-            f"ensemble.{metric}": entry["value"] for metric, entry in results[part]["evolved"].items()
-        },
+        model_metrics={f"ensemble.{metric}": entry["value"] for metric, entry in results[part]["evolved"].items()},
         register=part == "test",
     )
     try:
@@ -69,13 +65,9 @@ def _member_run(member: dict[str, Any], used: list[str]) -> RunRecord:
     params |= {key: member[key] for key in ("left_out", "device", "precision", "threads")}
     curves = {key: [epoch.get(key) for epoch in member["history"]] for key in member["history"][0]}
     metrics = curves | {"seconds": member["seconds"], "out_of_fold": member.get("out_of_fold", {})}
-    return RunRecord(
-        member["name"], params, metrics, {"kind": "member", "in_ensemble": str(member["name"] in used)}
-    )
+    return RunRecord(member["name"], params, metrics, {"kind": "member", "in_ensemble": str(member["name"] in used)})
 
 
 def _candidate_run(candidate: dict[str, Any]) -> RunRecord:
     metrics = {key: candidate[key] for key in ("log_loss", "ensemble_log_loss", "folds", "mflops")}
-    return RunRecord(
-        candidate["name"], candidate["choices"], metrics, {"kind": "candidate", "fate": candidate["fate"]}
-    )
+    return RunRecord(candidate["name"], candidate["choices"], metrics, {"kind": "candidate", "fate": candidate["fate"]})

@@ -46,9 +46,7 @@ def cautions(results: Results) -> list[str]:
             "Choosing among them flatters the result; develop with --dev."
         )
     if results["procedure"] == "paper":
-        notes.append(
-            "The ECG paper's statistics: samples are resampled, intervals are 90%, and tests one-sided."
-        )
+        notes.append("The ECG paper's statistics: samples are resampled, intervals are 90%, and tests one-sided.")
     if results["fusion"]["method"] == "paper" and results["scored_part"] != "test":
         notes.append("The paper's tree is fitted on the validation part, so these scores are optimistic.")
     return notes
@@ -66,8 +64,7 @@ def score_rows(scores: Results, metrics: Sequence[str] | None = None) -> list[li
 
 def part_rows(summary: dict[str, Any]) -> list[list[str]]:
     rows = [
-        [part, each["groups"], each["samples"], *each["labels"].values()]
-        for part, each in summary["parts"].items()
+        [part, each["groups"], each["samples"], *each["labels"].values()] for part, each in summary["parts"].items()
     ]
     return [
         ["Part", "Groups", "Samples", *summary["classes"]],

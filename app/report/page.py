@@ -13,13 +13,9 @@ from foldwise.study import Study
 def write_report(folder: Path, study: Study, results: Results) -> None:
     def embedded(name: str) -> str | None:
         path = folder / name
-        return (
-            f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}" if path.exists() else None
-        )
+        return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}" if path.exists() else None
 
-    environment = Environment(
-        loader=PackageLoader("foldwise.report", "."), autoescape=True, undefined=StrictUndefined
-    )
+    environment = Environment(loader=PackageLoader("foldwise.report", "."), autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("report.html").render(
         study=study,
         results=results,

@@ -61,9 +61,7 @@ def load_study(
     for key in [key for key in changes if not key.startswith("recipes.")]:
         own = _merged(own, _nested(key, changes.pop(key)))
     stated = own.get("data") if isinstance(own.get("data"), dict) else {}
-    data = validate(
-        DataSettings, {k: v for k, v in (stated or {}).items() if k in DataSettings.model_fields}, "data"
-    )
+    data = validate(DataSettings, {k: v for k, v in (stated or {}).items() if k in DataSettings.model_fields}, "data")
     if not data.manifest:
         validate(DataSettings, own.get("data") or {}, "data")
         raise InputError(f"{source} names no data. Add data.manifest, or give --set data.manifest=FILE.")
@@ -82,9 +80,7 @@ def load_study(
         # The data can still be checked, so that one round of corrections is enough.
         problems += error.problems
         sound = {key: value for key, value in settings.items() if _is_valid(base | {key: value})}
-        return _validate(
-            base | sound | {"data": data.model_dump() | {"manifest": str(manifest)}, "fusion": {}}
-        )
+        return _validate(base | sound | {"data": data.model_dump() | {"manifest": str(manifest)}, "fusion": {}})
 
 
 def _validate(settings: Tree) -> Study:
@@ -106,8 +102,7 @@ def _validate(settings: Tree) -> Study:
         ]
     if mistyped := [key for key in settings if key not in Study.model_fields]:
         problems += [
-            f"There is no setting '{k}'. {suggest(str(k), [*Study.model_fields, 'training'])}"
-            for k in mistyped
+            f"There is no setting '{k}'. {suggest(str(k), [*Study.model_fields, 'training'])}" for k in mistyped
         ]
     with problems.collect():
         study = validate(Study, {key: value for key, value in settings.items() if key not in mistyped})
@@ -125,17 +120,13 @@ def _is_valid(settings: Tree) -> bool:
 def _default_name(recipe: Tree, index: int) -> str:
     architecture = recipe.get("architecture")
     stem = (
-        re.sub(r"[^\w.-]", "-", architecture)[-70:].lstrip("-.")
-        if isinstance(architecture, str)
-        else f"gcn{index + 1}"
+        re.sub(r"[^\w.-]", "-", architecture)[-70:].lstrip("-.") if isinstance(architecture, str) else f"gcn{index + 1}"
     )
     return stem + "-gev" * (recipe.get("head") == "gev")
 
 
 def _read_preset(kind: str, name: str) -> Tree:
-    presets = {
-        file.name.removesuffix(".yaml"): file for file in (files(__package__) / "presets" / kind).iterdir()
-    }
+    presets = {file.name.removesuffix(".yaml"): file for file in (files(__package__) / "presets" / kind).iterdir()}
     if name not in presets:
         raise InputError(f"There is no preset '{name}' for {kind}. {suggest(name, presets)}")
     return _parse(presets[name].read_text(encoding="utf-8"), name)
@@ -152,9 +143,7 @@ def _read_study_file(path: Path) -> Tree:
         raise InputError(f"{path} must hold settings as `key: value` lines.")
     recipes = settings.get("recipes")
     places = [(settings.get("data"), "manifest"), (settings.get("training"), "weights")]
-    for section, key in places + [
-        (recipe, "weights") for recipe in (recipes if isinstance(recipes, list) else [])
-    ]:
+    for section, key in places + [(recipe, "weights") for recipe in (recipes if isinstance(recipes, list) else [])]:
         if (
             isinstance(section, dict)
             and isinstance(section.get(key), str)
@@ -180,13 +169,7 @@ def _parse(text: str | bytes, name: str) -> Any:
 
 def _nested(key: str, value: Any) -> Tree:
     first, _, rest = key.partition(".")
-    return {
-        first: _nested(rest, value)
-        if rest
-        else str(value)
-        if isinstance(value, Path)
-        else copy.deepcopy(value)
-    }
+    return {first: _nested(rest, value) if rest else str(value) if isinstance(value, Path) else copy.deepcopy(value)}
 
 
 def _merged(below: Tree, above: Tree) -> Tree:

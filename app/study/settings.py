@@ -35,13 +35,9 @@ class Study(Settings):
         if len(set(names)) < len(names) or case_variants(names):
             raise ValueError("each recipe needs a name of its own")
         if self.fusion.method == "paper" and not self.split.validation:
-            raise ValueError(
-                "fusion.method `paper` fits on the validation part, so it needs split.validation"
-            )
+            raise ValueError("fusion.method `paper` fits on the validation part, so it needs split.validation")
         budget, is_by_members = self.fusion.budget, self.fusion.cost == "members"
-        least = {"paper": 1, "evolved": self.split.folds, "median": self.split.folds * len(names)}[
-            self.fusion.method
-        ]
+        least = {"paper": 1, "evolved": self.split.folds, "median": self.split.folds * len(names)}[self.fusion.method]
         if budget and is_by_members and budget < least:
             raise ValueError(f"fusion.budget must be at least {least}, the members of the smallest ensemble")
         return self

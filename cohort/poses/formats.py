@@ -74,15 +74,11 @@ def read_track(source: Source, settings: PoseSettings) -> Track:
 def _read_npz(content: bytes, name: str) -> Track:
     with np.load(io.BytesIO(content)) as stored:
         if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_FILE_BYTES:
-            raise InputError(
-                f"{name} unpacks to more than the limit of 1 GB. Cut it into shorter recordings."
-            )
+            raise InputError(f"{name} unpacks to more than the limit of 1 GB. Cut it into shorter recordings.")
         xy, joints = stored["xy"].astype(float), [str(joint) for joint in stored["joint_names"]]
         confidence, fps, edges = (stored.get(key) for key in ("confidence", "fps", "edges"))
     if xy.shape[1:] != (len(joints), 2) or (confidence is not None and confidence.shape != xy.shape[:2]):
-        raise InputError(
-            f"{name}: xy must be frames x {len(joints)} joints x 2, and confidence frames x joints."
-        )
+        raise InputError(f"{name}: xy must be frames x {len(joints)} joints x 2, and confidence frames x joints.")
     if edges is not None and not (edges.shape[1:] == (2,) and np.isin(edges, range(len(joints))).all()):
         raise InputError(f"{name}: edges must be pairs of joint indices, counted from 0.")
     return Track(xy, joints, confidence, None if fps is None else float(fps.item()), edges)
@@ -117,18 +113,14 @@ def _read_csv(content: bytes, name: str, settings: PoseSettings) -> Track:
     return Track(_by_frame(xy, frames, name), joints)
 
 
-def _read_deeplabcut(
-    rows: list[list[str]], heads: dict[str, list[str]], name: str, settings: PoseSettings
-) -> Track:
+def _read_deeplabcut(rows: list[list[str]], heads: dict[str, list[str]], name: str, settings: PoseSettings) -> Track:
     width = len(rows[0])
     table = pd.DataFrame([(row + [""] * width)[:width] for row in rows[1:] if any(row)], dtype=object)
     values = _numbers(table.set_axis(table.index + len(heads) + 1), name)
     owners = heads.get("individuals", [""] * width)
     columns = {
         (owner, joint, coordinate.casefold()): index
-        for index, (owner, joint, coordinate) in enumerate(
-            zip(owners, heads["bodyparts"], rows[0], strict=False)
-        )
+        for index, (owner, joint, coordinate) in enumerate(zip(owners, heads["bodyparts"], rows[0], strict=False))
         if index and joint and owner != "single"
     }
     people, joints = (list(dict.fromkeys(key[level] for key in columns)) for level in (0, 1))
@@ -150,9 +142,7 @@ def _read_openpose(folder: Path, settings: PoseSettings) -> Track:
     ]
     count = max((len(person) for people in frames for person in people), default=0)
     if count not in (18, 25):
-        raise InputError(
-            f"{folder} has {count} joints a person. Track with OpenPose's BODY_25 or COCO model."
-        )
+        raise InputError(f"{folder} has {count} joints a person. Track with OpenPose's BODY_25 or COCO model.")
     for person in (person for people in frames for person in people):
         person[person[:, 2] == 0, :2] = np.nan
     numbers = np.array([int(match[2]) for match in files])
@@ -165,9 +155,7 @@ def _read_mmpose(content: Any, name: str, settings: PoseSettings) -> Track:
     if isinstance(content, dict) and "people" in content:
         raise InputError(f"{name} is one frame from OpenPose. Give the folder that holds all the frames.")
     # MMPose's inferencer writes the bare list of frames, which names no joints.
-    meta, entries = (
-        ({}, content) if isinstance(content, list) else (content["meta_info"], content["instance_info"])
-    )
+    meta, entries = ({}, content) if isinstance(content, list) else (content["meta_info"], content["instance_info"])
     frames = [[_mmpose_person(instance) for instance in entry["instances"]] for entry in entries]
     names = meta.get("keypoint_id2name")
     joints = [names[str(index)] for index in range(len(names))] if names else LAYOUTS["coco"].joints
@@ -184,9 +172,7 @@ def _mmpose_person(instance: dict[str, Any]) -> np.ndarray:
     return np.column_stack([xy, instance.get("keypoint_scores", np.ones(len(xy)))])
 
 
-def _follow(
-    frames: Sequence[Any], numbers: np.ndarray, joints: list[str], name: str, settings: PoseSettings
-) -> Track:
+def _follow(frames: Sequence[Any], numbers: np.ndarray, joints: list[str], name: str, settings: PoseSettings) -> Track:
     """Keep one of each frame's people, who come as joints x (x, y, confidence)."""
     chosen = np.full((len(frames), len(joints), 3), np.nan)
     for index, people in enumerate(frames):
@@ -206,9 +192,7 @@ def _follow(
 def _by_frame(values: np.ndarray, numbers: np.ndarray, name: str) -> np.ndarray:
     """Order rows by frame number, with NaN for skipped frames."""
     if not np.array_equal(numbers, np.round(numbers)) or len(set(numbers)) < len(numbers):
-        raise InputError(
-            f"{name} has missing, fractional or repeated frame numbers. Give each frame one row."
-        )
+        raise InputError(f"{name} has missing, fractional or repeated frame numbers. Give each frame one row.")
     if np.ptp(numbers) >= MAX_FRAMES:
         raise InputError(f"{name} spans more than {MAX_FRAMES:,} frames, the limit. Cut it into parts.")
     filled = np.full((int(np.ptp(numbers)) + 1, *values.shape[1:]), np.nan)

@@ -92,9 +92,7 @@ class PoseReader(Settings):
         seen = np.where(in_gap[..., None], np.nan, xy)
         root = self.layout.landmark(seen, self.layout.root)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            trunk = np.nanmedian(
-                np.linalg.norm(self.layout.landmark(seen, self.layout.trunk) - root, axis=-1)
-            )
+            trunk = np.nanmedian(np.linalg.norm(self.layout.landmark(seen, self.layout.trunk) - root, axis=-1))
         if not trunk > 0:
             raise InputError(f"{source} has a trunk of no length. Check the tracking and the layout's trunk.")
         origin = root[:, None] if self.settings.centre == "frame" else np.nanmedian(root, axis=0)

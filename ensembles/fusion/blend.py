@@ -25,10 +25,7 @@ class RankedPairs:
         self._classes = np.repeat(np.arange(len(hits)), each)
         self._above, self._below = (
             np.concatenate(
-                [
-                    generator.permutation(np.resize(generator.permutation(np.flatnonzero(row)), each))
-                    for row in side
-                ]
+                [generator.permutation(np.resize(generator.permutation(np.flatnonzero(row)), each)) for row in side]
             )
             for side in (hits, ~hits)
         )
@@ -55,9 +52,7 @@ def tuned_blends(scorer: Scorer, leaves: Sequence[int]) -> list[Tree]:
         weights = raw / raw.sum()
         wrong, pull = _sigmoid(-weights @ gaps), shrinkage * len(leaves) * (weights - equal)
         gradient = pull - pairs.evidence * gaps @ (wrong * (1 - wrong)) / len(wrong)
-        return pairs.evidence * wrong.mean() + pull @ (weights - equal) / 2, (
-            gradient - gradient @ weights
-        ) / raw.sum()
+        return pairs.evidence * wrong.mean() + pull @ (weights - equal) / 2, (gradient - gradient @ weights) / raw.sum()
 
     def tune(shrinkage: float) -> np.ndarray:
         bounds = [(1e-9, None)] * len(leaves)

@@ -64,37 +64,31 @@ class FusionTreeClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, P: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Samples that share one of the `groups` stay together wherever the search resamples."""
-        chosen = {
-            key: value for key, value in self.get_params().items() if key in FusionSettings.model_fields
-        }
-        settings, values, y = validate(FusionSettings, chosen), _as_array(P), column_or_1d(y, warn=True)
+        chosen = {key: value for key, value in self.get_params().items() if key in FusionSettings.model_fields}
+        settings, values = validate(FusionSettings, chosen), _as_array(P)
         check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        groups = np.arange(len(y)) if groups is None else column_or_1d(groups).astype(str)
+        classes, labels = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        units = np.arange(len(labels)) if groups is None else column_or_1d(groups).astype(str)
         models = values.shape[1]
         costs = [1.0] * models if self.costs is None else [float(cost) for cost in self.costs]
-        if not len(values) == len(y) == len(groups):
-            raise InputError(
-                f"P has {len(values)} rows, y {len(y)} and groups {len(groups)}. They must match."
-            )
+        if not len(values) == len(labels) == len(units):
+            raise InputError(f"P has {len(values)} rows, y {len(labels)} and groups {len(units)}. They must match.")
         if len(classes) < 2:
             raise InputError(f"y has only one class, {classes.tolist()}. Add samples of another class.")
         if len(costs) != models or not min(costs) > 0:
-            raise InputError(
-                f"costs must be {models} positive numbers, one for each model, not {self.costs}."
-            )
+            raise InputError(f"costs must be {models} positive numbers, one for each model, not {self.costs}.")
         names = [str(name) for name in getattr(P, "columns", (f"model{index}" for index in range(models)))]
         if len(set(names)) < models:
             raise InputError("P has several columns of one name. Give each model its own.")
         leaves = _leaves(values, range(models), len(classes))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.fusion_, selection = fit_fusion(
-            np.stack(leaves, axis=1), labels, groups, names, [str(c) for c in classes], costs, settings, seed
+            np.stack(leaves, axis=1), labels, units, names, [str(c) for c in classes], costs, settings, seed
         )
         self.classes_, self.n_features_in_, self.formula_ = classes, models, self.fusion_.formula
         self.models_ = [names.index(leaf) for leaf in self.fusion_.leaves]
         self.front_, self.history_ = selection.describe_front(names), selection.history
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(P, "columns"):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
@@ -103,14 +97,10 @@ class FusionTreeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         values = _as_array(P)
         if values.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"P has {values.shape[1]} models, but the tree was fitted on {self.n_features_in_}."
-            )
+            raise InputError(f"P has {values.shape[1]} models, but the tree was fitted on {self.n_features_in_}.")
         expected = list(getattr(self, "feature_names_in_", []))
         if expected and list(map(str, getattr(P, "columns", expected))) != expected:
-            raise InputError(
-                f"P must have the columns that it had in fit, in that order: {', '.join(expected)}."
-            )
+            raise InputError(f"P must have the columns that it had in fit, in that order: {', '.join(expected)}.")
         fusion: Fusion = self.fusion_
         return fusion([leaf.astype(float) for leaf in _leaves(values, self.models_, len(self.classes_))])
 

@@ -59,9 +59,7 @@ def _draw_branch(axes: Axes, tree: Tree, names: Sequence[str], top: int) -> tupl
         top += _leaf_count(child)
         axes.plot([start[0], x - 0.45, x], [start[1], start[1], y], color="#8A96A0", linewidth=1, zorder=0)
         if OPERATORS[tree.operator].takes == "weights":
-            axes.text(
-                x - 0.5, start[1] - 0.04, f"{tree.parameters[index]:.0%}", ha="right", va="bottom", fontsize=8
-            )
+            axes.text(x - 0.5, start[1] - 0.04, f"{tree.parameters[index]:.0%}", ha="right", va="bottom", fontsize=8)
     box = {"boxstyle": "round", "fc": COLOURS[0], "ec": "none"}
     axes.text(
         x,

@@ -52,9 +52,7 @@ class _Individual:
         self.tree, self.fitness = tree, _Standing()
 
 
-def evolve(
-    scorer: Scorer, founders: Iterable[Tree], budget: Budget, settings: FusionSettings, seed: int
-) -> Evolution:
+def evolve(scorer: Scorer, founders: Iterable[Tree], budget: Budget, settings: FusionSettings, seed: int) -> Evolution:
     """Begin with the single models and any other founders."""
     leaves = len(scorer.leaves)
     toolbox = base.Toolbox()
@@ -68,13 +66,9 @@ def evolve(
     with seeded(seed):
         for _ in range(settings.generations):
             parents = tools.selTournament(population, settings.population, TOURNAMENT)
-            offspring = algorithms.varOr(
-                parents, toolbox, 2 * len(parents), CROSSOVER_SHARE, 1 - CROSSOVER_SHARE
-            )
+            offspring = algorithms.varOr(parents, toolbox, 2 * len(parents), CROSSOVER_SHARE, 1 - CROSSOVER_SHARE)
             trees = [individual.tree for individual in population]
-            trees += [
-                child.tree for child in offspring if _is_readable(child.tree) and budget.allows(child.tree)
-            ]
+            trees += [child.tree for child in offspring if _is_readable(child.tree) and budget.allows(child.tree)]
             population = _survivors(trees, scorer, settings.population)
             scores = [individual.fitness.wvalues[1] for individual in population]
             history.append((max(scores), sum(scores) / len(scores)))
@@ -97,9 +91,7 @@ def _is_readable(tree: Tree) -> bool:
 
 def _survivors(trees: list[Tree], scorer: Scorer, count: int) -> list[_Individual]:
     # With two objectives one sweep finds all the fronts; DEAP's general sort would take longer than scoring.
-    by_size = sorted(
-        (shape(tree).size, -scorer(tree), index, tree) for index, tree in enumerate(dict.fromkeys(trees))
-    )
+    by_size = sorted((shape(tree).size, -scorer(tree), index, tree) for index, tree in enumerate(dict.fromkeys(trees)))
     best_of_front: list[float] = []
     ranked = []
     niches = set()

@@ -82,9 +82,7 @@ def _read_tables(sources: Sequence[Path], layout: Layout) -> Predictions:
     problems, known = Problems(), {}
     for source, table in tables.items():
         with problems.collect(f"{source}: "):
-            roles = {
-                role: find_column(table.columns, role, getattr(layout, role)) for role in ("label", "group")
-            }
+            roles = {role: find_column(table.columns, role, getattr(layout, role)) for role in ("label", "group")}
             others = [c for c in table.columns if plain_name(c) in _NOT_MODELS and c not in roles.values()]
             known[source] = table[others].assign(**{role: table[c] for role, c in roles.items() if c})
             tables[source] = table.drop(columns=[*others, *filter(None, roles.values())])
@@ -93,9 +91,7 @@ def _read_tables(sources: Sequence[Path], layout: Layout) -> Predictions:
     problems.raise_any()
     joined = pd.concat(known.values(), ignore_index=True)
     if not layout.classes and "group" in joined and joined["group"].isna().any():
-        raise InputError(
-            f"Only some of {', '.join(map(str, sources))} have a group column. Add it to the others."
-        )
+        raise InputError(f"Only some of {', '.join(map(str, sources))} have a group column. Add it to the others.")
     classes = layout.classes or _find_classes(joined["label"], layout, sources)
     first = _model_columns(tables[sources[0]], classes, sources[0])
     names = list(layout.models) or list(first)
@@ -133,16 +129,11 @@ def _find_classes(labels: pd.Series, layout: Layout, sources: Sequence[Path]) ->
         raise InputError(*(f"{sources[0]}: {problem}" for problem in error.problems)) from error
 
 
-def _model_columns(
-    table: pd.DataFrame, classes: Sequence[str], source: Path
-) -> dict[str, dict[str | None, str]]:
+def _model_columns(table: pd.DataFrame, classes: Sequence[str], source: Path) -> dict[str, dict[str | None, str]]:
     """Each model's columns by class. `model:class` and `model_class` name a class; a bare name doesn't."""
     by_case = {name.casefold(): name for name in classes}
     suffixes = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
-    matches = {
-        column: re.fullmatch(rf"(.+?)([:_. -])({suffixes})", column, re.IGNORECASE)
-        for column in table.columns
-    }
+    matches = {column: re.fullmatch(rf"(.+?)([:_. -])({suffixes})", column, re.IGNORECASE) for column in table.columns}
     stems = [match[1] for match in matches.values() if match]
     # `model_0` and `model_1` beside `model_2` are three models, not two classes.
     numbered = {column.rstrip("0123456789")[:-1] for column, match in matches.items() if not match}
@@ -160,19 +151,13 @@ def _model_columns(
     return models
 
 
-def _from_columns(
-    table: pd.DataFrame, columns: dict[str | None, str], classes: Sequence[str], name: str
-) -> np.ndarray:
+def _from_columns(table: pd.DataFrame, columns: dict[str | None, str], classes: Sequence[str], name: str) -> np.ndarray:
     is_one_of_two = len(classes) == 2 and len(columns) == 1
     if not is_one_of_two and set(columns) != set(classes):
-        raise InputError(
-            f"{name} needs one column for each class, named MODEL:CLASS, for {', '.join(classes)}."
-        )
+        raise InputError(f"{name} needs one column for each class, named MODEL:CLASS, for {', '.join(classes)}.")
     ordered = list(columns.values()) if is_one_of_two else [columns[label] for label in classes]
     try:
-        probabilities = as_probabilities(
-            as_numbers(table[ordered]).to_numpy(float), name, table.index.to_numpy()
-        )
+        probabilities = as_probabilities(as_numbers(table[ordered]).to_numpy(float), name, table.index.to_numpy())
     except InputError as error:
         raise InputError(f"{error} If it is no model, list the models with --model.") from error
     return probabilities[:, ::-1] if set(columns) == {classes[0]} else probabilities
@@ -191,18 +176,10 @@ def _read_folders(folders: Sequence[Path], layout: Layout) -> Predictions:
         }
         for folder in folders
     ]
-    label_files = label_files or [
-        f for each in files for stem, f in each.items() if stem.casefold() in LABEL_FILES
-    ]
-    group_files = group_files or [
-        f for each in files for stem, f in each.items() if stem.casefold() in GROUP_FILES
-    ]
-    names = list(layout.models) or [
-        stem for stem in files[0] if stem.casefold() not in LABEL_FILES | GROUP_FILES
-    ]
-    check_size(
-        len(names), sum(f.stat().st_size for each in files for f in each.values()) // 8, str(folders[0])
-    )
+    label_files = label_files or [f for each in files for stem, f in each.items() if stem.casefold() in LABEL_FILES]
+    group_files = group_files or [f for each in files for stem, f in each.items() if stem.casefold() in GROUP_FILES]
+    names = list(layout.models) or [stem for stem in files[0] if stem.casefold() not in LABEL_FILES | GROUP_FILES]
+    check_size(len(names), sum(f.stat().st_size for each in files for f in each.values()) // 8, str(folders[0]))
     blocks = [_read_folder(folder, each, names) for folder, each in zip(folders, files, strict=True)]
     if len({block.shape[2] for block in blocks}) > 1:
         raise InputError(f"The folders {', '.join(map(str, folders))} differ in their number of classes.")
@@ -213,23 +190,17 @@ def _read_folders(folders: Sequence[Path], layout: Layout) -> Predictions:
         if paths:
             values = np.concatenate([_read_column(path) for path in paths])
             if len(values) != rows:
-                raise InputError(
-                    f"{paths[0]} has {len(values)} {role}s, but the predictions have {rows} rows."
-                )
+                raise InputError(f"{paths[0]} has {len(values)} {role}s, but the predictions have {rows} rows.")
             known[role] = values
     if not layout.classes and not label_files:
-        raise InputError(
-            f"{folders[0]} holds no labels.npy or labels.pt. Add one, or give yours with --label FILE."
-        )
+        raise InputError(f"{folders[0]} holds no labels.npy or labels.pt. Add one, or give yours with --label FILE.")
     classes = layout.classes or _classes_in_order(known["label"], layout, label_files, count)
     if count != len(classes):
         raise InputError(f"{folders[0]} has probabilities for {count} classes, but there are {len(classes)}.")
     return Predictions(names, probabilities, classes, known)
 
 
-def _classes_in_order(
-    labels: pd.Series, layout: Layout, files: Sequence[Path], count: int
-) -> tuple[str, ...]:
+def _classes_in_order(labels: pd.Series, layout: Layout, files: Sequence[Path], count: int) -> tuple[str, ...]:
     """An array has no header, so its columns must be the classes 0, 1, 2 and so on."""
     classes = tuple(str(index) for index in range(count))
     if labels.nunique() == 1:
@@ -265,11 +236,7 @@ def _read_column(path: Path) -> np.ndarray:
     values = np.atleast_1d(_read_array(path).squeeze())
     if values.dtype.kind in "US" and values.ndim == 1:
         return values.astype(str)
-    if (
-        values.dtype.kind not in "biuf"
-        or values.ndim > 2
-        or not np.array_equal(values, values.astype(float).round())
-    ):
+    if values.dtype.kind not in "biuf" or values.ndim > 2 or not np.array_equal(values, values.astype(float).round()):
         raise InputError(f"{path} must hold one whole number for each row, or one-hot rows, and no NaN.")
     return (values.argmax(axis=1) if values.ndim == 2 else values).astype(np.int64).astype(str)
 
@@ -291,6 +258,4 @@ def _read_array(path: Path) -> np.ndarray:
         KeyError,
         pickle.UnpicklingError,
     ) as error:
-        raise InputError(
-            f"{path} is missing, damaged, or not one plain array or tensor. Save it as one."
-        ) from error
+        raise InputError(f"{path} is missing, damaged, or not one plain array or tensor. Save it as one.") from error

@@ -61,9 +61,7 @@ class Scorer:
             np.ascontiguousarray(by_class(probabilities[order, leaf]), np.float32)
             for leaf in range(probabilities.shape[1])
         ]
-        self.spans = [
-            slice(*ends) for ends in pairwise(np.searchsorted(self.labels, range(classes + 1)).tolist())
-        ]
+        self.spans = [slice(*ends) for ends in pairwise(np.searchsorted(self.labels, range(classes + 1)).tolist())]
         self.hits = self.labels == np.array(scored_classes(classes))[:, None]
         self.scores: dict[Tree, float] = {}
         self._fitness = FITNESSES[fitness]

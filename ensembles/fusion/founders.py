@@ -34,9 +34,7 @@ def paired_rules(scorer: Scorer) -> list[Tree]:
     leaves = sorted(nlargest(PAIRED_LEAVES, range(len(scorer.leaves)), key=scorer))
     rules = [Node(operator, pair) for pair in combinations(leaves, 2) for operator in ("min", "max")]
     fittest = nlargest(KEPT_PAIRS, rules, key=scorer)
-    least_linear = nlargest(
-        KEPT_PAIRS, rules, key=lambda rule: scorer(rule) - scorer(Node("mean", rule.children))
-    )
+    least_linear = nlargest(KEPT_PAIRS, rules, key=lambda rule: scorer(rule) - scorer(Node("mean", rule.children)))
     kept = list(dict.fromkeys(fittest + least_linear))
     joined = [node(operator, pair) for pair in combinations(kept, 2) for operator in ("min", "max", "mean")]
     return [*kept, *nlargest(KEPT_PAIRS, joined, key=scorer)]

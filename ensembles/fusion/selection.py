@@ -40,8 +40,7 @@ class Selection:
 
     def describe_front(self, names: Sequence[str]) -> list[dict[str, Any]]:
         return [
-            {"cost": cost, "quality": quality, "formula": formula(tree, names)}
-            for cost, quality, tree in self.front
+            {"cost": cost, "quality": quality, "formula": formula(tree, names)} for cost, quality, tree in self.front
         ]
 
 
@@ -134,19 +133,13 @@ def _cross_validate(
     scores = []
     for fold in range(folds.max() + 1):
         advance(fold, folds.max() + 2)
-        seen, unseen = (
-            Scorer(probabilities[m], labels[m], settings.fitness) for m in (folds != fold, folds == fold)
-        )
+        seen, unseen = (Scorer(probabilities[m], labels[m], settings.fitness) for m in (folds != fold, folds == fold))
         candidates, pairs = _candidates(seen, budget, settings, seed + fold + 1), RankedPairs(unseen)
-        scores.append(
-            [_score(tree, seen, unseen, pairs, settings) for tree in candidates.blends + candidates.by_size]
-        )
+        scores.append([_score(tree, seen, unseen, pairs, settings) for tree in candidates.blends + candidates.by_size])
     return np.array(scores).T
 
 
-def _score(
-    tree: Tree, seen: Scorer, unseen: Scorer, pairs: RankedPairs, settings: FusionSettings
-) -> list[float]:
+def _score(tree: Tree, seen: Scorer, unseen: Scorer, pairs: RankedPairs, settings: FusionSettings) -> list[float]:
     fused = unseen.fused(tree)
     if settings.fitness != "log_loss":
         return [pairs.smooth_auc(fused), unseen.judge(fused)]
@@ -165,14 +158,10 @@ def _choose(candidates: _Candidates, held_out: np.ndarray | None) -> tuple[Tree,
     best = evolved[evolved.mean(axis=1).argmax()]
     gain, error = _mean_and_error(best - fitness[blend])
     if gain <= CLEAR_GAIN * error + 1e-4:
-        return candidates.blends[
-            blend
-        ], "On left-out groups no evolved tree was clearly better than this blend."
+        return candidates.blends[blend], "On left-out groups no evolved tree was clearly better than this blend."
     shortfalls = [_mean_and_error(best - scores) for scores in evolved]
     smallest = next(index for index, (loss, error) in enumerate(shortfalls) if loss <= min(error, gain / 4))
-    return candidates.by_size[
-        smallest
-    ], f"On left-out groups evolved trees beat the best blend by {gain:.3f}."
+    return candidates.by_size[smallest], f"On left-out groups evolved trees beat the best blend by {gain:.3f}."
 
 
 def _mean_and_error(differences: np.ndarray) -> tuple[float, float]:

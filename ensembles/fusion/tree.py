@@ -64,9 +64,7 @@ def _weighted_node(operator: str, children: Sequence[Tree], weights: Sequence[fl
     ordered = sorted(merged, key=_order)
     if len(ordered) > 1 and len(set(merged.values())) == 1:
         equal = (1 / len(ordered),) * len(ordered)
-        return (
-            Node("mean", tuple(ordered)) if operator == "weighted" else Node(operator, tuple(ordered), equal)
-        )
+        return Node("mean", tuple(ordered)) if operator == "weighted" else Node(operator, tuple(ordered), equal)
     total = sum(merged.values())
     exact = [WEIGHT_STEPS * merged[child] / total for child in ordered]
     steps = [int(value + 1e-9) for value in exact]
@@ -77,11 +75,7 @@ def _weighted_node(operator: str, children: Sequence[Tree], weights: Sequence[fl
 
 
 def _order(tree: Tree) -> tuple[Any, ...]:
-    return (
-        (0, tree)
-        if isinstance(tree, int)
-        else (1, tree.operator, tree.parameters, *map(_order, tree.children))
-    )
+    return (0, tree) if isinstance(tree, int) else (1, tree.operator, tree.parameters, *map(_order, tree.children))
 
 
 def evaluate(tree: Tree, leaves: Any, xp: ModuleType = np, cache: dict[Tree, Any] | None = None) -> Any:
@@ -91,9 +85,7 @@ def evaluate(tree: Tree, leaves: Any, xp: ModuleType = np, cache: dict[Tree, Any
     if cache is not None and (known := cache.get(tree)) is not None:
         return known
     operator = OPERATORS[tree.operator]
-    fused = operator.apply(
-        [evaluate(child, leaves, xp, cache) for child in tree.children], tree.parameters, xp
-    )
+    fused = operator.apply([evaluate(child, leaves, xp, cache) for child in tree.children], tree.parameters, xp)
     if len(fused) > 1 and not operator.keeps_sum:
         fused = (fused + _TINY) / (fused.sum(0) + _TINY * len(fused))
     if cache is not None:

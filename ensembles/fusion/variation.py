@@ -62,9 +62,7 @@ def _join_leaf(branch: Tree, leaves: int) -> Tree:
 
 
 def _append(branch: Node, leaves: int) -> Tree:
-    weight = (random.uniform(0.3, 1) / len(branch.children),) * (
-        OPERATORS[branch.operator].takes == "weights"
-    )
+    weight = (random.uniform(0.3, 1) / len(branch.children),) * (OPERATORS[branch.operator].takes == "weights")
     return node(branch.operator, (*branch.children, random.randrange(leaves)), branch.parameters + weight)
 
 

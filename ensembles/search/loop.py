@@ -80,9 +80,7 @@ def search_architectures(
 
 
 class Search:
-    def __init__(
-        self, store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling
-    ) -> None:
+    def __init__(self, store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling) -> None:
         self.store, self.template, self.settings, self.pooling = store, template, settings, pooling
         self.folds = store.cohort.folds
         self.labels = [store.cohort.labels(store.cohort.rows(fold)) for fold in self.folds]
@@ -106,9 +104,7 @@ class Search:
         remaining = [candidate for candidate in self.candidates if len(candidate.by_fold) == len(self.folds)]
         chosen: list[Candidate] = []
         while remaining and len(chosen) < self.settings.winners:
-            chosen.append(
-                min(remaining, key=lambda candidate: self._loss([*chosen, candidate], len(self.folds)))
-            )
+            chosen.append(min(remaining, key=lambda candidate: self._loss([*chosen, candidate], len(self.folds))))
             remaining.remove(chosen[-1])
         return chosen
 
@@ -116,9 +112,7 @@ class Search:
         # A short search can end with fewer finished candidates than there are places.
         stopped = [candidate for candidate in self.candidates if len(candidate.by_fold) < len(self.folds)]
         open_places = self.settings.winners - len(self.winners())
-        self._train(
-            sorted(stopped, key=lambda candidate: self._merit(candidate, 1))[:open_places], len(self.folds)
-        )
+        self._train(sorted(stopped, key=lambda candidate: self._merit(candidate, 1))[:open_places], len(self.folds))
         winners = self.winners()
         if not winners:
             raise FoldwiseError("The search ended before any candidate was trained. Raise search.minutes.")
@@ -142,9 +136,7 @@ class Search:
 
     def _scored(self) -> Scored:
         """Ranks as losses: finished candidates by all the folds, then stopped ones by the first."""
-        ranked = sorted(
-            self.candidates, key=lambda each: (-len(each.by_fold), self._merit(each, len(each.by_fold)))
-        )
+        ranked = sorted(self.candidates, key=lambda each: (-len(each.by_fold), self._merit(each, len(each.by_fold))))
         return [(candidate.choices, float(ranked.index(candidate))) for candidate in self.candidates]
 
     def _merit(self, candidate: Candidate, folds: int) -> float:
@@ -163,14 +155,10 @@ class Search:
 
     def _train(self, candidates: list[Candidate], folds: int) -> None:
         cohort = self.store.cohort
-        planned = [
-            (c, m) for c in candidates for m in self.store.plan(c.recipe, self.folds[len(c.by_fold) : folds])
-        ]
+        planned = [(c, m) for c in candidates for m in self.store.plan(c.recipe, self.folds[len(c.by_fold) : folds])]
         requests = [(member, cohort.rows(str(member.left_out))) for _, member in planned]
         self.store.train([member for member, _ in requests])
-        for (candidate, _), (_, rows), items in zip(
-            planned, requests, self.store.predict(requests, ""), strict=True
-        ):
+        for (candidate, _), (_, rows), items in zip(planned, requests, self.store.predict(requests, ""), strict=True):
             # A diverged member counts as sure of the wrong class, and so drops out.
             candidate.by_fold.append(np.nan_to_num(pool_items(items, cohort.item_counts(rows), self.pooling)))
         self._leaders = self.winners()
@@ -182,9 +170,7 @@ class Search:
             choices = STRATEGIES[self.settings.strategy].propose(scored)
             if choices in known:
                 continue
-            recipe = self.template.model_copy(
-                update={"name": f"gcn-{key_of(choices)[:6]}", "architecture": choices}
-            )
+            recipe = self.template.model_copy(update={"name": f"gcn-{key_of(choices)[:6]}", "architecture": choices})
             network = build_network(recipe, cohort.reader, len(cohort.classes)).eval()
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
                 network(as_inputs(cohort.items.open()[:1]))

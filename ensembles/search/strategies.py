@@ -15,9 +15,7 @@ _SIZES = [len(alternatives) for alternatives in ALTERNATIVES.values()]
 
 
 def decode(genes: list[int]) -> GcnChoices:
-    return GcnChoices(
-        **{name: ALTERNATIVES[name][gene] for name, gene in zip(ALTERNATIVES, genes, strict=True)}
-    )
+    return GcnChoices(**{name: ALTERNATIVES[name][gene] for name, gene in zip(ALTERNATIVES, genes, strict=True)})
 
 
 def encode(choices: GcnChoices) -> list[int]:
@@ -74,14 +72,10 @@ class KBestSearch(Strategy):
     def propose(self, tried: Scored) -> GcnChoices:
         if len(tried) < self.KEPT:
             return sample()
-        worst_first = [
-            encode(choices) for choices, _ in sorted(tried, key=lambda each: -each[1])[-self.KEPT :]
-        ]
+        worst_first = [encode(choices) for choices, _ in sorted(tried, key=lambda each: -each[1])[-self.KEPT :]]
         temperature, genes = self.temperature([loss for _, loss in tried]), []
         for place, size in enumerate(_SIZES):
-            scores = [
-                sum(r for r, kept in enumerate(worst_first, 1) if kept[place] == gene) for gene in range(size)
-            ]
+            scores = [sum(r for r, kept in enumerate(worst_first, 1) if kept[place] == gene) for gene in range(size)]
             genes += random.choices(range(size), [math.exp(score / temperature) for score in scores])
         return decode(genes)
 

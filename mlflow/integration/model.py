@@ -13,15 +13,26 @@ from mlflow.types import ColSpec, Schema
 
 # foldwise is not on PyPI, so the model carries its folders instead of naming it as a requirement.
 CARRIED_PACKAGES = ("", ".cohort", ".evaluation", ".training", ".ensembles", ".explain", ".mlflow")
-SERVING_REQUIREMENTS = ["mlflow", "loky", "numba", "numpy", "pandas", "pillow", "pydantic", "safetensors", "scipy", "timm", "torch", "torchvision"]
+SERVING_REQUIREMENTS = [
+    "mlflow",
+    "loky",
+    "numba",
+    "numpy",
+    "pandas",
+    "pillow",
+    "pydantic",
+    "safetensors",
+    "scipy",
+    "timm",
+    "torch",
+    "torchvision",
+]
 
 
 def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[str]) -> str:
     """Return the logged model's ID."""
     outputs = [ColSpec("string", "predicted"), *(ColSpec("float", f"p_{name}") for name in classes)]
-    model_id = mlflow.initialize_logged_model(
-        "ensemble", source_run_id=run_id, experiment_id=experiment_id
-    ).model_id
+    model_id = mlflow.initialize_logged_model("ensemble", source_run_id=run_id, experiment_id=experiment_id).model_id
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code, saved = Path(scratch) / "foldwise", Path(scratch) / "model"
         _gather_code(code)
@@ -31,9 +42,7 @@ def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[
             artifacts={"ensemble": str(ensemble)},
             code_paths=[str(code)],
             signature=ModelSignature(Schema([ColSpec("binary", "file")]), Schema(outputs)),  # type: ignore[arg-type]
-            pip_requirements=[
-                f"{name}=={metadata.version(name).split('+')[0]}" for name in SERVING_REQUIREMENTS
-            ],
+            pip_requirements=[f"{name}=={metadata.version(name).split('+')[0]}" for name in SERVING_REQUIREMENTS],
         )
         _forget_local_paths(saved / "MLmodel", model_id, run_id)
         mlflow.MlflowClient().log_model_artifacts(model_id, str(saved))
@@ -44,9 +53,7 @@ def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[
 def _gather_code(folder: Path) -> None:
     for name in CARRIED_PACKAGES:
         source = Path(str(importlib.import_module(f"foldwise{name}").__file__)).parent
-        shutil.copytree(
-            source, folder / name[1:], ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-        )
+        shutil.copytree(source, folder / name[1:], ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
 
 
 def _forget_local_paths(path: Path, model_id: str, run_id: str) -> None:

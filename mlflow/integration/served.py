@@ -23,9 +23,7 @@ class ServedEnsemble(PythonModel):
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
-        uploads = [
-            Upload(f"File {number}", bytes(file)) for number, file in enumerate(model_input["file"], start=1)
-        ]
+        uploads = [Upload(f"File {number}", bytes(file)) for number, file in enumerate(model_input["file"], start=1)]
         try:
             return self.ensemble.predict_sources(pd.DataFrame(index=range(len(uploads))), uploads)[0]
         except InputError as error:

@@ -15,9 +15,7 @@ class TrackingSettings(Settings):
 
 
 def tracking_uri() -> str:
-    return (
-        os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(WORKSPACE / 'mlflow.db').resolve().as_posix()}"
-    )
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(WORKSPACE / 'mlflow.db').resolve().as_posix()}"
 
 
 def database_file(uri: str) -> Path | None:

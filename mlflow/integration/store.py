@@ -58,15 +58,9 @@ def fetch_ensemble(model_uri: str, folder: Path) -> Path:
     _require_store()
     try:
         with connected():
-            return (
-                Path(mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder)))
-                / "artifacts"
-                / "ensemble"
-            )
+            return Path(mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder))) / "artifacts" / "ensemble"
     except (MlflowException, OSError) as error:
-        raise InputError(
-            f"{model_uri} can't be fetched: {error}. See the models with `foldwise ui`."
-        ) from error
+        raise InputError(f"{model_uri} can't be fetched: {error}. See the models with `foldwise ui`.") from error
 
 
 def become_ui(port: int) -> NoReturn:
@@ -83,6 +77,4 @@ def become_ui(port: int) -> NoReturn:
 
 def _require_store() -> None:
     if (database := database_file(tracking_uri())) and not database.exists():
-        raise InputError(
-            f"There is no store at {database}. Go to where you ran the study, or set MLFLOW_TRACKING_URI."
-        )
+        raise InputError(f"There is no store at {database}. Go to where you ran the study, or set MLFLOW_TRACKING_URI.")

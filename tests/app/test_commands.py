@@ -16,9 +16,7 @@ def test_every_problem_is_reported_at_once_before_training(tmp_path):
     manifest = write_scans(tmp_path, 12)
     (tmp_path / manifest["path"][0]).unlink()
     (tmp_path / manifest["path"][2]).write_text("not a picture")
-    failed = cli(
-        "run", "manifest.csv", "--set", "recipes=[resnet81]", "--set", "fusion.fitnes=x", cwd=tmp_path
-    )
+    failed = cli("run", "manifest.csv", "--set", "recipes=[resnet81]", "--set", "fusion.fitnes=x", cwd=tmp_path)
     assert failed.returncode == 2 and "Traceback" not in failed.stderr and not failed.stdout
     for expected in (
         "row 2: ",
@@ -46,9 +44,7 @@ def test_predict_writes_the_studys_predictions_and_spares_its_input(study, scans
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "p.csv").set_index("path").loc[expected.index], expected, atol=1e-5
     )
-    assert (
-        cli("predict", study.folder, scans / "manifest.csv", "--out", scans / "manifest.csv").returncode == 2
-    )
+    assert cli("predict", study.folder, scans / "manifest.csv", "--out", scans / "manifest.csv").returncode == 2
 
 
 def test_a_killed_run_finishes_with_the_uninterrupted_result(study, scans, tmp_path):
@@ -60,9 +56,7 @@ def test_a_killed_run_finishes_with_the_uninterrupted_result(study, scans, tmp_p
     assert process.wait() == -signal.SIGKILL
     done = cli(*words)
     assert done.returncode == 0 and "ROC-AUC" in done.stdout and done.stdout.endswith("Next: foldwise ui\n")
-    resumed, whole = (
-        pd.read_csv(folder / "predictions.csv")["p_sick"] for folder in (tmp_path, study.folder)
-    )
+    resumed, whole = (pd.read_csv(folder / "predictions.csv")["p_sick"] for folder in (tmp_path, study.folder))
     np.testing.assert_allclose(resumed, whole, atol=1e-6)
 
 
@@ -76,10 +70,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
         "cwd": tmp_path,
         "env": os.environ | {"PYTHONPATH": str(tmp_path / "site"), "HF_HUB_OFFLINE": "1"},
     }
-    assert (
-        str(tmp_path / "site")
-        in python("-c", "import foldwise.mlflow as m; print(m.__file__)", **options).stdout
-    )
+    assert str(tmp_path / "site") in python("-c", "import foldwise.mlflow as m; print(m.__file__)", **options).stdout
     shortened = [
         "training.epochs=1",
         "split.folds=2",

@@ -22,9 +22,7 @@ def stamps(folder, pattern="work/members/*/weights.safetensors"):
 
 
 def with_manifest(scans, tmp_path, manifest, **settings):
-    manifest.assign(path=[scans / path for path in manifest["path"]]).to_csv(
-        tmp_path / "changed.csv", index=False
-    )
+    manifest.assign(path=[scans / path for path in manifest["path"]]).to_csv(tmp_path / "changed.csv", index=False)
     settings |= {"data.manifest": tmp_path / "changed.csv"}
     return foldwise.run(scans / "tiny.yaml", tmp_path / "out", settings=settings)
 
@@ -56,17 +54,13 @@ def test_changing_every_test_label_changes_no_weight_tree_or_threshold(study, sc
 
     assert contents(changed) == contents(study) and len(contents(study)) > 3
     for model, scores in changed.results["test"].items():
-        assert scores["roc_auc"]["value"] == pytest.approx(
-            1 - study.results["test"][model]["roc_auc"]["value"]
-        )
+        assert scores["roc_auc"]["value"] == pytest.approx(1 - study.results["test"][model]["roc_auc"]["value"])
 
 
 def test_shuffled_labels_give_an_interval_that_holds_one_half(scans, tmp_path):
     manifest = pd.read_csv(scans / "manifest.csv")
     by_group = manifest.groupby("group")["label"].first()
-    manifest["label"] = manifest["group"].map(
-        by_group.sample(frac=1, random_state=0).set_axis(by_group.index)
-    )
+    manifest["label"] = manifest["group"].map(by_group.sample(frac=1, random_state=0).set_axis(by_group.index))
     result = with_manifest(scans, tmp_path, manifest)
     auc = result.results["test"]["evolved"]["roc_auc"]
     assert auc["low"] < 0.5 < auc["high"]
@@ -85,9 +79,7 @@ def test_a_loaded_ensemble_and_its_module_give_the_studys_predictions(study, sca
     np.testing.assert_allclose(table["p_sick"], expected["p_sick"], atol=1e-5)
     assert list(table["predicted"]) == list(expected["predicted"]) and table["p_sick"].dtype == np.float32
     with torch.no_grad():
-        direct = model.module(
-            as_inputs(model.blueprint.reader.read(scans / expected["path"][0]).items, model.device)
-        )
+        direct = model.module(as_inputs(model.blueprint.reader.read(scans / expected["path"][0]).items, model.device))
     assert direct[0, 1].item() == pytest.approx(expected["p_sick"][0], abs=1e-5)
 
 
@@ -114,13 +106,9 @@ def test_dev_keeps_the_test_part_sealed(scans, tmp_path):
 def test_the_papers_procedure_reports_its_four_approaches(scans, tmp_path):
     settings = {"fusion.method": "paper", "evidence.procedure": "paper", "training.stopping": "left_out"}
     settings |= {"training.epochs": 60, "training.patience": 2, "training.schedule": "constant"}
-    results = foldwise.run(
-        scans / "tiny.yaml", tmp_path, settings=settings | {"training.augment.rotate": 5}
-    ).results
+    results = foldwise.run(scans / "tiny.yaml", tmp_path, settings=settings | {"training.augment.rotate": 5}).results
     auc = {model: scores["roc_auc"]["value"] for model, scores in results["test"].items()}
-    assert (
-        set(auc) == {"evolved", "mean", "best_single", "upper_bound"} and auc["upper_bound"] >= auc["evolved"]
-    )
+    assert set(auc) == {"evolved", "mean", "best_single", "upper_bound"} and auc["upper_bound"] >= auc["evolved"]
     assert (len(results["members"]), results["interval_level"], results["fusion"]["threshold"]) == (
         6,
         0.9,
@@ -146,9 +134,7 @@ def test_three_classes_on_a_shared_trunk(tmp_path):
         settings=settings | {"fusion.cost": "latency", "explain.cases": 3},
         progress=lambda stage: stages.append(stage) or (lambda done, total: None),
     )
-    assert (
-        stages.count("Computing the frozen trunk") == 1 == len(list(result.folder.glob("ensemble/trunks/*")))
-    )
+    assert stages.count("Computing the frozen trunk") == 1 == len(list(result.folder.glob("ensemble/trunks/*")))
     table = predictions(result)
     assert set(table["label"]) == {"mole", "<b>=1+1", "'=2$^$"}
     np.testing.assert_allclose(table["positive_probability"], 1 - table["p_mole"], atol=1e-6)
@@ -161,9 +147,7 @@ def test_own_networks_need_permission_to_load_and_diverged_ones_are_left_out(sca
     result = foldwise.run(
         scans / "tiny.yaml", tmp_path, settings={"recipes": ["networks:linear", "networks:exploding"]}
     )
-    assert (
-        result.results["fusion"]["formula"] == "networks-linear" and "diverged" in result.results["notes"][0]
-    )
+    assert result.results["fusion"]["formula"] == "networks-linear" and "diverged" in result.results["notes"][0]
     with pytest.raises(foldwise.InputError, match="allow-import"):
         foldwise.load(tmp_path)
     assert len(foldwise.load(tmp_path, allow_import=True).predict(scans / "scans")) == 144

@@ -46,9 +46,7 @@ def test_the_planted_joint_explains_an_abnormal_recording(result, demo):
 
 def test_new_files_can_state_their_frame_rate_but_not_another_window(result, demo, tmp_path):
     original = next(demo.parent.glob("recordings/*"))
-    np.savez(
-        tmp_path / "bare.npz", **{key: value for key, value in np.load(original).items() if key != "fps"}
-    )
+    np.savez(tmp_path / "bare.npz", **{key: value for key, value in np.load(original).items() if key != "fps"})
     table = foldwise.load(result.folder, poses={"fps": 30}).predict([original, tmp_path / "bare.npz"])
     assert table["p_abnormal"][0] == pytest.approx(table["p_abnormal"][1], abs=1e-6)
     with pytest.raises(foldwise.InputError, match=r"Only poses\.fps"):
@@ -74,9 +72,7 @@ def test_search_stops_weak_candidates_resumes_and_never_sees_the_test_part(demo,
     candidates = pd.DataFrame(result.results["candidates"])
     assert len(candidates) == 8 and candidates["mflops"].max() <= 15
     assert set(candidates.query("fate == 'stopped early'")["folds"]) == {1}
-    assert set(foldwise.load(result.model_uri).fusion.leaves) <= set(
-        candidates.query("fate == 'winner'")["name"]
-    )
+    assert set(foldwise.load(result.model_uri).fusion.leaves) <= set(candidates.query("fate == 'winner'")["name"])
     client = MlflowClient(tracking_uri())
     children = f"tags.mlflow.parentRunId = '{result.run_id}' and tags.kind = 'candidate'"
     assert len(client.search_runs([client.get_run(result.run_id).info.experiment_id], children)) == 8
@@ -85,7 +81,5 @@ def test_search_stops_weak_candidates_resumes_and_never_sees_the_test_part(demo,
     is_test = splits["part"] == "test"
     splits.loc[is_test, "label"] = splits["label"][is_test].map({"normal": "abnormal", "abnormal": "normal"})
     splits.assign(split=np.where(is_test, "test", "train")).to_csv(demo.parent / "flipped.csv", index=False)
-    flipped = foldwise.search(
-        demo, tmp_path, settings=settings | {"data.manifest": demo.parent / "flipped.csv"}
-    )
+    flipped = foldwise.search(demo, tmp_path, settings=settings | {"data.manifest": demo.parent / "flipped.csv"})
     assert flipped.results["candidates"] == result.results["candidates"]

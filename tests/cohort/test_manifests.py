@@ -37,9 +37,7 @@ def test_a_manifest_reads_the_same_however_it_is_saved(form, tmp_path):
 
 
 def test_a_workbook_with_stated_column_names(tmp_path):
-    pd.DataFrame({"scan": ["a.png"], "finding": ["NA"], "who": ["007"]}).to_excel(
-        tmp_path / "m.xlsx", index=False
-    )
+    pd.DataFrame({"scan": ["a.png"], "finding": ["NA"], "who": ["007"]}).to_excel(tmp_path / "m.xlsx", index=False)
     assert read(tmp_path / "m.xlsx", path="scan", label="finding", group="who") == [["a.png", "NA", "007"]]
 
 

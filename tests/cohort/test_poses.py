@@ -33,14 +33,10 @@ def as_npz(folder, xy, joints=JOINTS, **more):
 
 
 def as_inmotion(folder, xy):
-    table = pd.DataFrame(
-        xy.reshape(len(xy), -1), columns=[f"{joint}_{axis}" for joint in JOINTS for axis in "xy"]
-    )
+    table = pd.DataFrame(xy.reshape(len(xy), -1), columns=[f"{joint}_{axis}" for joint in JOINTS for axis in "xy"])
     table.iloc[5, 3] = np.nan
     table = table.drop(index=30).iloc[:, ::-1]
-    (folder / "a.csv").write_text(
-        table.to_csv(index_label="Frame", sep=";", decimal=",").replace("\n", "\n\n")
-    )
+    (folder / "a.csv").write_text(table.to_csv(index_label="Frame", sep=";", decimal=",").replace("\n", "\n\n"))
     return folder / "a.csv"
 
 
@@ -68,9 +64,7 @@ def as_openpose(folder, xy, bystander=False):
 
 
 def as_mmpose(folder, xy):
-    frames = [
-        {"frame_id": i + 1, "instances": [{"keypoints": points.tolist()}]} for i, points in enumerate(xy)
-    ]
+    frames = [{"frame_id": i + 1, "instances": [{"keypoints": points.tolist()}]} for i, points in enumerate(xy)]
     content = {"meta_info": {"keypoint_id2name": dict(enumerate(JOINTS))}, "instance_info": frames}
     (folder / "a.json").write_text(json.dumps(content))
     return folder / "a.json"

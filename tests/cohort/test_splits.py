@@ -9,9 +9,7 @@ from foldwise import InputError
 from foldwise.cohort import SplitSettings
 from foldwise.cohort.splits import assign_parts
 
-rows = st.lists(
-    st.tuples(st.integers(0, 60), st.sampled_from("abc"), st.sampled_from("xy")), min_size=60, max_size=200
-)
+rows = st.lists(st.tuples(st.integers(0, 60), st.sampled_from("abc"), st.sampled_from("xy")), min_size=60, max_size=200)
 
 
 def table(rows):

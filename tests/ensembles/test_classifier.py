@@ -68,10 +68,7 @@ def test_a_budget_holds_and_unused_models_are_not_read():
 
 def test_too_few_groups_give_equal_weights():
     P, y = noisy_models(40, np.array([1, 3]))
-    assert (
-        FusionTreeClassifier(**SMALL).fit(P, y, groups=y).formula_
-        == "log-odds average of (50% model0, 50% model1)"
-    )
+    assert FusionTreeClassifier(**SMALL).fit(P, y, groups=y).formula_ == "log-odds average of (50% model0, 50% model1)"
 
 
 @pytest.mark.parametrize(

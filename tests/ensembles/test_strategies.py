@@ -17,9 +17,7 @@ def best_after_search(name, seed):
 
 @pytest.mark.parametrize("name", ["evolved", "k_best"])
 def test_strategies_get_nearer_to_a_planted_architecture_than_chance(name):
-    guided, blind = (
-        np.mean([best_after_search(each, seed) for seed in range(5)]) for each in (name, "random")
-    )
+    guided, blind = (np.mean([best_after_search(each, seed) for seed in range(5)]) for each in (name, "random"))
     assert guided < blind - 1.5
 
 

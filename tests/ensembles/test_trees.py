@@ -66,9 +66,7 @@ def test_operators_by_hand(operator, parameters, expected):
 @pytest.mark.parametrize("count", [2, 3, 6, 7, 70])
 def test_the_median_is_numpys(count):
     leaves = np.random.default_rng(0).random((count, 1, 50))
-    np.testing.assert_allclose(
-        evaluate(Node("median", tuple(range(count))), leaves), np.median(leaves, axis=0)
-    )
+    np.testing.assert_allclose(evaluate(Node("median", tuple(range(count))), leaves), np.median(leaves, axis=0))
 
 
 @pytest.mark.parametrize("name", OPERATORS)
@@ -77,9 +75,7 @@ def test_no_operator_jumps(name):
     rising = torch.linspace(0.05, 0.95, 4001, dtype=torch.float64)[None].requires_grad_()
     fused = evaluate(Node(name, (0, 1), parameters), [rising, torch.full_like(rising, 0.3)], torch)
     fused.sum().backward()
-    assert torch.trapezoid(rising.grad, rising).item() == pytest.approx(
-        (fused[0, -1] - fused[0, 0]).item(), abs=1e-3
-    )
+    assert torch.trapezoid(rising.grad, rising).item() == pytest.approx((fused[0, -1] - fused[0, 0]).item(), abs=1e-3)
 
 
 def test_trees_are_simplified_and_read_as_words():
@@ -103,9 +99,7 @@ def test_fitnesses_equal_scikit_learns_with_ties(seed, classes):
     }
     if classes == 2:
         expected["balanced_accuracy"] = max(0.5, expected["balanced_accuracy"])
-    assert {name: Scorer(p[:, None], labels, name)(0) for name in expected} == pytest.approx(
-        expected, abs=1e-5
-    )
+    assert {name: Scorer(p[:, None], labels, name)(0) for name in expected} == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

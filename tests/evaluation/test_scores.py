@@ -30,9 +30,7 @@ def patients(seed, count=150, scans=4):
 
 def scored(labels, models, groups, **settings):
     models = {name: (p, p.argmax(axis=1)) for name, p in models.items()}
-    return score_models(labels, models, groups, "a", EvidenceSettings(**settings), 0).set_index(
-        ["model", "metric"]
-    )
+    return score_models(labels, models, groups, "a", EvidenceSettings(**settings), 0).set_index(["model", "metric"])
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4))
@@ -79,9 +77,7 @@ def test_patient_intervals_cover_the_truth_where_scan_intervals_do_not():
         labels, p, groups = patients(seed)
         for procedure in covered:
             settings = EvidenceSettings(procedure=procedure, resamples=300)
-            row = score_models(
-                labels, {"a": (p, p.argmax(1))}, groups, "a", settings, seed, ["roc_auc"]
-            ).iloc[0]
+            row = score_models(labels, {"a": (p, p.argmax(1))}, groups, "a", settings, seed, ["roc_auc"]).iloc[0]
             covered[procedure] += (row["low"] <= truth <= row["high"]) / 150
     assert covered["default"] >= 0.92 and covered["paper"] < 0.8
 
@@ -98,9 +94,7 @@ def test_p_values_tell_a_better_model_from_an_equal_one():
     labels, p, groups = patients(2)
     table = scored(labels, {"a": p, "same": p, "better": (p + two(labels)) / 2}, groups)
     assert table.loc[("same", "roc_auc"), "p_value"] == 1
-    assert table.loc[("better", "roc_auc"), ["p_value", "p_holm"]].tolist() == pytest.approx(
-        [1 / 1001, 2 / 1001]
-    )
+    assert table.loc[("better", "roc_auc"), ["p_value", "p_holm"]].tolist() == pytest.approx([1 / 1001, 2 / 1001])
     assert paired_p_value(-1, np.array([-3.0, -1, -1, 1]), one_sided=True) == 4 / 5
     assert holm(np.array([0.01, 0.04, 0.03])) == pytest.approx([0.03, 0.06, 0.06])
 
@@ -108,9 +102,7 @@ def test_p_values_tell_a_better_model_from_an_equal_one():
 def test_a_perfect_score_keeps_an_interval_and_few_groups_get_none():
     labels, _, groups = patients(3, count=60)
     perfect = scored(labels, {"a": two(labels * 0.8 + 0.1)}, groups).loc["a"]
-    assert 0.8 < perfect.loc["sensitivity", "low"] < 0.85 and perfect.loc[
-        "sensitivity", "high"
-    ] == pytest.approx(1)
+    assert 0.8 < perfect.loc["sensitivity", "low"] < 0.85 and perfect.loc["sensitivity", "high"] == pytest.approx(1)
     assert np.isnan(perfect.loc["calibration_slope", "value"])
     few = scored(labels, {"a": two(labels * 0.8 + 0.1)}, groups % 3).loc["a", "roc_auc"]
     assert (few["value"], few["note"]) == (1, "too few groups") and np.isnan(few["low"])

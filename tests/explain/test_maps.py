@@ -39,9 +39,7 @@ def test_integrated_gradients_refine_a_steep_path_until_they_match_a_long_run():
     middle = plain.output(plain.baseline.lerp(plain.inputs, 0.4))
     case = case_for(lambda x: torch.sigmoid(3000 * (x - middle)))
     found = attribute(case, "ig")
-    reference = (
-        IntegratedGradients(case.output).attribute(case.inputs, case.baseline, n_steps=2000).sum((0, 1))
-    )
+    reference = IntegratedGradients(case.output).attribute(case.inputs, case.baseline, n_steps=2000).sum((0, 1))
     assert found.facts["ig"]["steps"] > 16 and not found.notes
     np.testing.assert_allclose(found.values, reference, rtol=0.025, atol=1e-7)
 
@@ -57,9 +55,7 @@ def test_a_map_without_evidence_says_so():
 
 
 def test_the_seed_decides_the_map():
-    first, again, other = (
-        attribute(case_for(torch.sigmoid, seed, samples=40), "lime").values for seed in (1, 1, 2)
-    )
+    first, again, other = (attribute(case_for(torch.sigmoid, seed, samples=40), "lime").values for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
@@ -68,9 +64,7 @@ def test_the_ensembles_map_finds_the_planted_square_in_the_users_own_pixels(meth
     surest = pd.read_csv(study.folder / "predictions.csv").sort_values("p_sick")["path"].iloc[-3]
     top, left = pd.read_csv(scans / "manifest.csv").set_index("path").loc[surest, ["top", "left"]]
     Image.open(scans / surest).resize((144, 96), Image.Resampling.NEAREST).save(tmp_path / "large.png")
-    explanation = foldwise.load(study.folder).explain(
-        tmp_path / "large.png", method, samples=200, segments=24
-    )
+    explanation = foldwise.load(study.folder).explain(tmp_path / "large.png", method, samples=200, segments=24)
     square = explanation.values[3 * top : 3 * top + 30, 3 * left : 3 * left + 30]
     assert explanation.class_name == "sick" and square.mean() > 3 * abs(explanation.values.mean())
     assert explanation.save(tmp_path, "large").name == f"large.{method}.png"

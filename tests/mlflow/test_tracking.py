@@ -35,9 +35,7 @@ def test_the_run_holds_settings_intervals_members_and_pictures(study):
     assert run.data.params["data.fingerprint"] == study.results["data"]["fingerprint"]
     assert "versions.torch" in run.data.params
     for row in study.scores.dropna(subset="low").itertuples():
-        logged = [
-            run.data.metrics[f"test.{row.model}.{row.metric}.{end}"] for end in ("value", "low", "high")
-        ]
+        logged = [run.data.metrics[f"test.{row.model}.{row.metric}.{end}"] for end in ("value", "low", "high")]
         assert logged == pytest.approx([row.value, row.low, row.high])
     assert len(client.get_metric_history(study.run_id, "fusion.best_fitness")) == 3
     assert "fusion.front.cost" in run.data.metrics
@@ -50,9 +48,7 @@ def test_the_run_holds_settings_intervals_members_and_pictures(study):
 def test_the_registered_model_gives_the_studys_predictions_in_a_fresh_process(study, scans):
     expected = pd.read_csv(study.folder / "predictions.csv")
     environment = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
-    done = python(
-        "-c", LOAD_AND_PREDICT, study.model_uri, *(scans / p for p in expected["path"]), env=environment
-    )
+    done = python("-c", LOAD_AND_PREDICT, study.model_uri, *(scans / p for p in expected["path"]), env=environment)
     assert done.returncode == 0, done.stderr
     code, probabilities = json.loads(done.stdout)
     np.testing.assert_allclose(probabilities, expected["p_sick"], atol=1e-5)
@@ -88,9 +84,7 @@ def test_mlflow_serves_the_model_and_survives_a_bad_file(study, scans):
         with pytest.raises(urllib.error.HTTPError, match="400") as refusal:
             post(b"not a picture")
         assert "File 1 is damaged" in refusal.value.read().decode()
-        assert post((scans / expected["path"]).read_bytes())["p_sick"] == pytest.approx(
-            expected["p_sick"], abs=1e-5
-        )
+        assert post((scans / expected["path"]).read_bytes())["p_sick"] == pytest.approx(expected["p_sick"], abs=1e-5)
 
 
 def test_a_server_that_was_away_gets_the_study_later_and_no_patient_data(study, scans, tmp_path, monkeypatch):
@@ -122,9 +116,7 @@ def test_a_server_that_was_away_gets_the_study_later_and_no_patient_data(study, 
         "tree.png",
         "evolution.png",
     }
-    assert not [
-        path for path in stored if b"secret-" in path.read_bytes() or b"base64,iVBOR" in path.read_bytes()
-    ]
+    assert not [path for path in stored if b"secret-" in path.read_bytes() or b"base64,iVBOR" in path.read_bytes()]
 
 
 def test_the_ui_shows_the_finding_and_the_model(study, page):

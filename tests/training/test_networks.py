@@ -29,17 +29,13 @@ POSES = PoseReader(layout=LAYOUTS["infant"], settings=PoseSettings())
 
 
 def build(architecture, reader=IMAGES, classes=2, **more):
-    return build_network(
-        Recipe(name="a", architecture=architecture, **{"weights": "none"} | more), reader, classes
-    )
+    return build_network(Recipe(name="a", architecture=architecture, **{"weights": "none"} | more), reader, classes)
 
 
 @pytest.mark.parametrize("xi", [-0.4, -1e-4, 0, 1e-3, 0.3])
 def test_the_gev_head_is_scipys_distribution_with_live_gradients(xi):
     head, outputs = GevHead(2), torch.linspace(-12, 12, 97)[:, None].requires_grad_()
-    head.load_state_dict(
-        {"mu": torch.tensor([0.2]), "log_sigma": torch.tensor([0.4]), "xi": torch.tensor(float(xi))}
-    )
+    head.load_state_dict({"mu": torch.tensor([0.2]), "log_sigma": torch.tensor([0.4]), "xi": torch.tensor(float(xi))})
     logs = head(outputs)
     expected = genextreme.cdf(outputs.detach()[:, 0], -xi, 0.2, np.exp(0.4))
     np.testing.assert_allclose(logs.exp().detach(), np.column_stack([1 - expected, expected]), atol=1e-5)

@@ -67,7 +67,5 @@ def gcn_choices(architecture: str | GcnChoices) -> GcnChoices:
     if isinstance(architecture, GcnChoices):
         return architecture
     if architecture not in NAMED:
-        raise InputError(
-            f"There is no skeleton architecture '{architecture}'. {suggest(architecture, NAMED)}"
-        )
+        raise InputError(f"There is no skeleton architecture '{architecture}'. {suggest(architecture, NAMED)}")
     return NAMED[architecture]

@@ -10,9 +10,7 @@ def normed_convolution(
 ) -> nn.Sequential:
     """A convolution along time with its batch norm, paired so that prediction can fold them."""
     padding = dilation * (kernel // 2)
-    convolution = nn.Conv2d(
-        before, after, (kernel, 1), (stride, 1), (padding, 0), (dilation, 1), groups, False
-    )
+    convolution = nn.Conv2d(before, after, (kernel, 1), (stride, 1), (padding, 0), (dilation, 1), groups, False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after))
 
 
@@ -51,9 +49,7 @@ class DepthwiseMix(nn.Module):
 
 def graph_convolution(before: int, after: int, adjacency: np.ndarray, is_depthwise: bool) -> nn.Sequential:
     if is_depthwise:
-        return nn.Sequential(
-            Neighbours(adjacency), DepthwiseMix(len(adjacency), after), nn.BatchNorm2d(after)
-        )
+        return nn.Sequential(Neighbours(adjacency), DepthwiseMix(len(adjacency), after), nn.BatchNorm2d(after))
     return nn.Sequential(Neighbours(adjacency), *normed_convolution(len(adjacency) * before, after))
 
 
@@ -64,9 +60,7 @@ class Gate(nn.Module):
         super().__init__()
         self.pooled = {"channel": (1, 2), "frame": (2,), "joint": (1,)}[over]
         hidden, gates = max(1, channels // ratio), channels if over == "channel" else 1
-        self.score = nn.Sequential(
-            nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, gates), nn.Sigmoid()
-        )
+        self.score = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, gates), nn.Sigmoid())
 
     def forward(self, x: Tensor) -> Tensor:
         means = x.permute(0, 2, 3, 1).mean(self.pooled, keepdim=True)

@@ -36,14 +36,10 @@ class Gcn(nn.Module):
 
     def forward(self, positions: Tensor) -> Tensor:
         # Each joint's coordinate is normalised by itself, or their offsets would drown their movement.
-        stacked = torch.stack(
-            [stream.permute(0, 2, 3, 1) for stream in streams(positions, self.parents)], dim=2
-        )
+        stacked = torch.stack([stream.permute(0, 2, 3, 1) for stream in streams(positions, self.parents)], dim=2)
         normed = self.input_norm(stacked.flatten(2).flatten(0, 1)).view(stacked.shape).unbind(2)
         inputs = [stream.contiguous().permute(0, 3, 1, 2) for stream in normed]
-        features = self.main(
-            torch.cat([branch(x) for branch, x in zip(self.branches, inputs, strict=True)], 1)
-        )
+        features = self.main(torch.cat([branch(x) for branch, x in zip(self.branches, inputs, strict=True)], 1))
         by_joint = features.permute(0, 2, 3, 1).mean(dim=1)
         return self.classifier(by_joint.flatten(1) if self.is_spatial else by_joint.mean(dim=1))
 
@@ -71,9 +67,7 @@ class _ModulePlan:
         temporal: nn.Module = self._temporal(1)
         if self.scales > 1:
             scales = Parallel(self._temporal(dilation) for dilation in range(1, self.scales + 1))
-            temporal = nn.Sequential(
-                scales, _activation(choices), normed_convolution(self.scales * after, after)
-            )
+            temporal = nn.Sequential(scales, _activation(choices), normed_convolution(self.scales * after, after))
         temporal = nn.Sequential(temporal, *self._squeeze("outer", after))
         if self.residual in ("block", "dense"):
             spatial, temporal = Skip(spatial, before, after, 1), Skip(temporal, after, after, self.stride)
@@ -87,9 +81,7 @@ class _ModulePlan:
         kernel = self.choices.temporal_kernel
         return self._block(
             self.channels,
-            lambda a, b, depthwise: normed_convolution(
-                a, b, kernel, self.stride, dilation, a if depthwise else 1
-            ),
+            lambda a, b, depthwise: normed_convolution(a, b, kernel, self.stride, dilation, a if depthwise else 1),
         )
 
     def _block(self, before: int, operation: Callable[[int, int, bool], nn.Module]) -> nn.Module:
@@ -125,9 +117,7 @@ def _scales(choice: int | str, depth: int) -> int:
 
 def _chain(plans: list[_ModulePlan], channels: int) -> tuple[nn.Sequential, int]:
     befores = [channels, *(plan.channels for plan in plans)]
-    return nn.Sequential(
-        *(plan.build(before) for plan, before in zip(plans, befores, strict=False))
-    ), befores[-1]
+    return nn.Sequential(*(plan.build(before) for plan, before in zip(plans, befores, strict=False))), befores[-1]
 
 
 def _input_branch(choices: GcnChoices, parents: tuple[int, ...]) -> tuple[nn.Sequential, int]:
