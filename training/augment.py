@@ -34,8 +34,17 @@ def augment_images(images: Tensor, settings: Augmentation) -> Tensor:
 
 def augment_poses(poses: Tensor, settings: Augmentation) -> Tensor:
     """Positions are windows x 2 x frames x joints. The network derives its streams afterwards."""
-    moved = torch.einsum("nab,nbtv->natv", _similarities(len(poses), settings).to(poses), poses)
-    return moved + _uniform(settings.shift, len(poses), 2, 1, 1).to(poses)
+    count, _, frames, joints = poses.shape
+    if settings.tempo:
+        # A faster window needs more frames than there are, and plays its last ones backwards.
+        times = torch.arange(frames) * (1 + _uniform(settings.tempo, count, 1))
+        times = (frames - 1 - (frames - 1 - times).abs()).to(poses)[:, None, :, None]
+        before, after = (poses.gather(2, index.long().expand_as(poses)) for index in (times.floor(), times.ceil()))
+        poses = before.lerp(after, times.frac())
+    moved = torch.einsum("nab,nbtv->natv", _similarities(count, settings).to(poses), poses)
+    return moved + (_uniform(settings.shift, count, 2, 1, 1) + _uniform(settings.posture, count, 2, 1, joints)).to(
+        poses
+    )
 
 
 def mix_pairs(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor]:

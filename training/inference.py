@@ -1,6 +1,7 @@
 """Make trained networks quick, without changing what they compute."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -32,10 +33,20 @@ def apply_in_batches(
     function: Callable[[Tensor], Tensor], items: np.ndarray, indices: np.ndarray, device: str
 ) -> np.ndarray:
     size = batch_size_for(items[0].size, device)
+    batches = [indices[start : start + size] for start in range(0, len(indices), size)]
+
+    @torch.inference_mode()
+    def apply(batch: np.ndarray) -> Tensor:
+        return function(as_inputs(items[batch], device)).cpu()
+
+    threads = torch.get_num_threads()
     # TF32 would cost a GPU's results three digits.
-    with (
-        torch.inference_mode(),
-        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-    ):
-        batches = (items[indices[start : start + size]] for start in range(0, len(indices), size))
-        return torch.cat([function(as_inputs(batch, device)).cpu() for batch in batches]).numpy()
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        if device != "cpu" or not 1 < threads <= len(batches):
+            return torch.cat([apply(batch) for batch in batches]).numpy()
+        # Small layers share cores badly, so each core takes whole batches.
+        try:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                return torch.cat(list(pool.map(apply, batches))).numpy()
+        finally:
+            torch.set_num_threads(threads)

@@ -19,6 +19,8 @@ class Augmentation(Settings):
     rotate: float = Field(0, ge=0, le=180, description="Largest angle, in degrees.")
     scale: float = Field(0, ge=0, lt=1, description="Largest relative change of size.")
     shift: float = Field(0, ge=0, le=1, description="Share of an image's side, or normalised pose units.")
+    posture: float = Field(0, ge=0, le=1, description="Largest lasting offset of each joint, in pose units.")
+    tempo: float = Field(0, ge=0, lt=1, description="Largest relative change of a recording's speed.")
     flip: bool = Field(False, description="Mirror images at random, in both directions.")
     mixup: float = Field(0, ge=0, description="Alpha of the beta distribution that blends pairs of inputs.")
 

@@ -16,6 +16,7 @@ from foldwise.evaluation import EvidenceSettings
 from foldwise.evaluation.bootstrap import score_models
 from foldwise.evaluation.figures import draw_curves, draw_risk
 from foldwise.evaluation.metrics import score
+from foldwise.report.findings import MODEL_TITLES
 from foldwise.training.members import Member, MemberStore
 
 BASELINE = "best_single"
@@ -44,7 +45,7 @@ def score_part(
         is_positive = samples["label"].isin(cohort.positive).to_numpy(int)
         results["positive_classes"] = table(is_positive, {"evolved": (two, (two[:, 1] > threshold) * 1)}, "evolved")
     write_table(folder / "predictions.csv", evolved.table(samples))
-    curves = {name: outcome.probabilities for name, outcome in outcomes.items()}
+    curves = {MODEL_TITLES[name]: outcome.probabilities for name, outcome in outcomes.items()}
     draw_curves(folder / "figures" / "curves.png", labels, curves, cohort.classes)
     if cohort.reader.kind == "skeletons":
         results["agreement"] = _error_by_agreement(labels, evolved)

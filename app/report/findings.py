@@ -25,15 +25,17 @@ def finding(results: Results) -> str:
         f"the ensemble's ROC-AUC is {ours['value']:.3f}"
     )
     if ours["p_holm"] is None:
-        return f"{opening}. These are too few groups for an interval, or to compare it with a single model."
+        return f"{opening}. These are too few groups for an interval or a comparison."
     opening += f" ({results['interval_level']:.0%} interval {ours['low']:.3f} to {ours['high']:.3f})."
     if ours["low"] <= 0.5:
         opening += " That is no evidence of doing better than chance."
-    p_value = ours["p_value" if results["procedure"] == "paper" else "p_holm"]
-    figures = f"({single['value']:.3f}; p = {p_value:.3f})"
+    key, kind = ("p_value", "one-sided") if results["procedure"] == "paper" else ("p_holm", "Holm-corrected")
+    p_value = ours[key]
+    figures = f"({single['value']:.3f}; {kind} p = {p_value:.3f})"
     if p_value >= SIGNIFICANCE:
         return f"{opening} There is no evidence that the ensemble beats the best single model {figures}."
-    return f"{opening} It is {'better' if ours['value'] > single['value'] else 'worse'} than the best single model {figures}."
+    verdict = "better" if ours["value"] > single["value"] else "worse"
+    return f"{opening} It is {verdict} than the best single model {figures}."
 
 
 def cautions(results: Results) -> list[str]:
@@ -74,7 +76,9 @@ def part_rows(summary: dict[str, Any]) -> list[list[str]]:
 
 def markdown_summary(results: Results) -> str:
     header, *rows = score_rows(results[results["scored_part"]], HEADLINE_METRICS)
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    # MLflow's UI leaves no room between cells.
+    lines = [f"| {' &emsp; | '.join(row)} |" for row in (header, *rows)]
+    table = "\n".join([lines[0], "| :-- " * len(header) + "|", *lines[1:]])
     guide = "Pictures and the report are under Artifacts. The members are this run's child runs."
     return "\n\n".join(
         [finding(results), *cautions(results), table, f"Tree: `{results['fusion']['formula'][:1500]}`", guide]

@@ -15,7 +15,7 @@ from foldwise.mlflow.model import log_ensemble
 from foldwise.mlflow.store import connected, experiment_id
 
 KEY_TAG = "foldwise.key"
-# Without this, MLflow's UI opens an experiment on its pages for language models.
+# Tells MLflow's UI that the experiment holds training runs, not traces of language models.
 TRAINING_EXPERIMENT = ("mlflow.experimentKind", "custom_model_development")
 
 

@@ -68,11 +68,22 @@ def become_ui(port: int) -> NoReturn:
     _require_store()
     if not database_file(uri := tracking_uri()):
         raise InputError("MLFLOW_TRACKING_URI names a server, which has its own UI. Open that address.")
-    # The job runner serves language-model features only, and starts several more processes.
+    # These serve language models only, and the job runner starts several more processes.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    os.environ.setdefault("MLFLOW_ENABLE_AI_GATEWAY", "false")
     options = ["--backend-store-uri", uri, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    print(f"Open http://{LOOPBACK}:{port}/#/experiments in a browser. Stop with Ctrl-C.", flush=True)
+    options += ["--uvicorn-opts", "--log-level warning"]
+    # Without the query, the UI opens on its pages for language models.
+    print(f"Open http://{LOOPBACK}:{port}/#/{_latest_study()}?workflowType=machine_learning", flush=True)
+    print("It takes a few seconds to start. Stop it with Ctrl-C.", flush=True)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *options])
+
+
+def _latest_study() -> str:
+    with connected() as client:
+        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+        runs = client.search_runs(experiments, "tags.kind = 'study'", max_results=1)
+    return f"experiments/{runs[0].info.experiment_id}/runs/{runs[0].info.run_id}" if runs else "experiments"
 
 
 def _require_store() -> None:

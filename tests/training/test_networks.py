@@ -116,14 +116,14 @@ def test_pose_augmentation_is_rigid_and_streams_follow_their_definitions():
 
 
 def test_the_graph_product_is_the_textbook_one():
-    graph, x = adjacency((0, 0, 1, 1), "da4", True), torch.randn(2, 3, 5, 4)
+    graph, x = adjacency((0, 0, 1, 1), "da4", True), torch.randn(2, 3, 4, 5)
     assert graph[1, 1].tolist() == pytest.approx([1 / 3, 0, 1 / 3, 1 / 3]) and graph[2, 2].tolist() == [
         0.5,
         0,
         0,
         0.5,
     ]
-    expected = torch.einsum("kvw,nctw->nkctv", torch.from_numpy(graph), x).flatten(1, 2)
+    expected = torch.einsum("kvw,ncwt->ncvkt", torch.from_numpy(graph), x).flatten(2, 3)
     torch.testing.assert_close(Neighbours(graph)(x), expected)
 
 

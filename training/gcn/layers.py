@@ -1,8 +1,9 @@
-"""The graph network's smallest parts. Tensors are windows x channels x frames x joints, channels last."""
+"""The graph network's smallest parts. Tensors are windows x channels x joints x frames, channels last."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 def normed_convolution(
@@ -10,47 +11,49 @@ def normed_convolution(
 ) -> nn.Sequential:
     """A convolution along time with its batch norm, paired so that prediction can fold them."""
     padding = dilation * (kernel // 2)
-    convolution = nn.Conv2d(before, after, (kernel, 1), (stride, 1), (padding, 0), (dilation, 1), groups, False)
+    # Dilating a kernel of one changes no value, but keeps PyTorch from a CPU fallback that is twice as slow.
+    spacing = (1, dilation if kernel > 1 else 2)
+    convolution = nn.Conv2d(before, after, (1, kernel), (1, stride), (0, padding), spacing, groups, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after))
 
 
 class Neighbours(nn.Module):
-    """Gathers each joint's neighbours, one set of channels for each partition, in a single product."""
+    """Replaces each joint by one row for each partition: the weighted sum of its neighbours there.
 
+    The adjacency is sparse, and a joint's frames and channels lie together in memory. So this is a bag of
+    embeddings, which runs several times faster than a matrix product.
+    """
+
+    senders: Tensor
+    starts: Tensor
     adjacency: Tensor
 
     def __init__(self, adjacency: np.ndarray) -> None:
         super().__init__()
-        rows = torch.from_numpy(adjacency).transpose(0, 1).flatten(0, 1)
-        self.register_buffer("adjacency", rows.contiguous())
-        self.multiplier = nn.Parameter(torch.ones(rows.shape))
+        rows = adjacency.swapaxes(0, 1).reshape(-1, adjacency.shape[1])
+        receivers, senders = rows.nonzero()
+        self.register_buffer("senders", torch.tensor(senders), persistent=False)
+        self.register_buffer("starts", torch.tensor(receivers.searchsorted(range(len(rows)))), persistent=False)
+        self.register_buffer("adjacency", torch.tensor(rows[receivers, senders]), persistent=False)
+        self.multiplier = nn.Parameter(torch.ones(len(senders)))
 
     def forward(self, x: Tensor) -> Tensor:
-        windows, channels, frames, joints = x.shape
-        by_frame = x.permute(0, 2, 3, 1).reshape(-1, joints, channels)
-        gathered = torch.bmm((self.adjacency * self.multiplier).expand(len(by_frame), -1, -1), by_frame)
-        return gathered.view(windows, frames, joints, -1).permute(0, 3, 1, 2)
-
-
-class DepthwiseMix(nn.Module):
-    """Sums the partitions of each channel with learnt weights, and mixes no channels."""
-
-    def __init__(self, partitions: int, channels: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(partitions, channels) / partitions**0.5)
-
-    def forward(self, x: Tensor) -> Tensor:
-        parts = x.split(self.weight.shape[1], dim=1)
-        mixed = parts[0] * self.weight[0, :, None, None]
-        for part, weight in zip(parts[1:], self.weight[1:], strict=True):
-            mixed = torch.addcmul(mixed, part, weight[:, None, None])
-        return mixed
+        windows, channels, joints, frames = x.shape
+        window = torch.arange(windows, device=x.device)[:, None]
+        gathered = functional.embedding_bag(
+            torch.add(self.senders, window, alpha=joints).view(-1),
+            x.permute(0, 2, 3, 1).reshape(windows * joints, -1),
+            torch.add(self.starts, window, alpha=len(self.senders)).view(-1),
+            mode="sum",
+            per_sample_weights=(self.adjacency * self.multiplier).to(x.dtype).repeat(windows),
+        )
+        return gathered.view(windows, -1, frames, channels).permute(0, 3, 1, 2)
 
 
 def graph_convolution(before: int, after: int, adjacency: np.ndarray, is_depthwise: bool) -> nn.Sequential:
-    if is_depthwise:
-        return nn.Sequential(Neighbours(adjacency), DepthwiseMix(len(adjacency), after), nn.BatchNorm2d(after))
-    return nn.Sequential(Neighbours(adjacency), *normed_convolution(len(adjacency) * before, after))
+    partitions = (len(adjacency), 1)
+    mix = nn.Conv2d(before, after, partitions, partitions, groups=before if is_depthwise else 1, bias=False)
+    return nn.Sequential(Neighbours(adjacency), mix, nn.BatchNorm2d(after))
 
 
 class Gate(nn.Module):
@@ -58,7 +61,7 @@ class Gate(nn.Module):
 
     def __init__(self, channels: int, ratio: int, over: str = "channel") -> None:
         super().__init__()
-        self.pooled = {"channel": (1, 2), "frame": (2,), "joint": (1,)}[over]
+        self.pooled = {"channel": (1, 2), "frame": (1,), "joint": (2,)}[over]
         hidden, gates = max(1, channels // ratio), channels if over == "channel" else 1
         self.score = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, gates), nn.Sigmoid())
 

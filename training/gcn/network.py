@@ -36,11 +36,11 @@ class Gcn(nn.Module):
 
     def forward(self, positions: Tensor) -> Tensor:
         # Each joint's coordinate is normalised by itself, or their offsets would drown their movement.
-        stacked = torch.stack([stream.permute(0, 2, 3, 1) for stream in streams(positions, self.parents)], dim=2)
-        normed = self.input_norm(stacked.flatten(2).flatten(0, 1)).view(stacked.shape).unbind(2)
-        inputs = [stream.contiguous().permute(0, 3, 1, 2) for stream in normed]
+        stacked = torch.cat(streams(positions, self.parents), dim=1).transpose(2, 3)
+        normed = self.input_norm(stacked.flatten(1, 2)).view(stacked.shape).chunk(3, dim=1)
+        inputs = [stream.contiguous(memory_format=torch.channels_last) for stream in normed]
         features = self.main(torch.cat([branch(x) for branch, x in zip(self.branches, inputs, strict=True)], 1))
-        by_joint = features.permute(0, 2, 3, 1).mean(dim=1)
+        by_joint = features.permute(0, 2, 3, 1).mean(dim=2)
         return self.classifier(by_joint.flatten(1) if self.is_spatial else by_joint.mean(dim=1))
 
 
