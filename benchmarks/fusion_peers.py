@@ -55,5 +55,9 @@ def giraffe(P, y, new, seed):
     with giraffe_search(P, y, seed) as search:
         search.train(20)
         best = search.population[int(np.argmax(search.fitnesses))]
-        fused = best.do_pred_on_another_tensors(current_tensors=_by_file(new)).numpy()
+    # Its own method for new predictions discards the tensors that it is given.
+    applied, tensors = best.copy(), _by_file(new)
+    for leaf in applied.nodes["value_nodes"]:
+        leaf.value, leaf.evaluation = tensors[leaf.id], None
+    fused = applied.evaluation.numpy()
     return np.hstack([1 - fused, fused]) if P.shape[2] == 2 else fused

@@ -61,6 +61,16 @@ def tuned_blends(scorer: Scorer, leaves: Sequence[int]) -> list[Tree]:
     return [node("odds", leaves, (tune(s) if s < np.inf else equal).tolist()) for s in SHRINKAGES]
 
 
+def mix_blends(blends: Sequence[Tree], shares: Sequence[float]) -> Tree:
+    """One blend whose weights are the weighted average of theirs."""
+    parts = [
+        (leaf, share * weight)
+        for blend, share in zip(blends, shares, strict=True)
+        for leaf, weight in ([(blend, 1)] if isinstance(blend, int) else zip(blend.children, blend.parameters, strict=True))
+    ]
+    return node("odds", *zip(*parts, strict=True))
+
+
 def _scale(gaps: np.ndarray) -> float:
     return SHARPNESS / max(float(gaps.std()), 1e-6)
 

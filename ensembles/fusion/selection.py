@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.items import Advance, unobserved
 from foldwise.cohort.splits import deal
-from foldwise.ensembles.fusion.blend import SHRINKAGES, RankedPairs, tuned_blends
+from foldwise.ensembles.fusion.blend import SHRINKAGES, RankedPairs, mix_blends, tuned_blends
 from foldwise.ensembles.fusion.evolution import MAX_EVOLVED_SIZE, Budget, Evolution, evolve, pareto_front
 from foldwise.ensembles.fusion.fitness import Scorer, as_metric
 from foldwise.ensembles.fusion.founders import greedy_mean, paired_rules
@@ -25,6 +26,8 @@ from foldwise.evaluation.calibration import Calibration
 
 FOLDS = 5
 SIZES = (1, 3, 5, 7, 9, 13, MAX_EVOLVED_SIZE)
+LAG_PENALTY = 2.0
+"""A shrinkage's share falls by e to this power for each standard error that it lags the best."""
 CLEAR_GAIN = 3.0
 """Standard errors by which an evolved tree must lead. It is high because several sizes get a try."""
 
@@ -152,13 +155,16 @@ def _choose(candidates: _Candidates, held_out: np.ndarray | None) -> tuple[Tree,
     if held_out is None:
         return candidates.blends[-1], "Too few groups to test any tuning on, so the weights are equal."
     steady, fitness = held_out
-    # Of equally good blends, take the most shrunk.
-    blend = max(range(len(SHRINKAGES)), key=lambda index: (steady[index].mean().round(6), index))
-    evolved = fitness[len(SHRINKAGES) :]
+    blends, evolved = slice(len(SHRINKAGES)), fitness[len(SHRINKAGES) :]
+    leader = steady[steady[blends].mean(axis=1).argmax()]
+    # Picking the one best shrinkage would follow the folds' noise, so its near rivals get a say.
+    lags = [lag / (error + 1e-9) for lag, error in (_mean_and_error(leader - each) for each in steady[blends])]
+    shares = softmax(-LAG_PENALTY * np.array(lags))
     best = evolved[evolved.mean(axis=1).argmax()]
-    gain, error = _mean_and_error(best - fitness[blend])
+    gain, error = _mean_and_error(best - shares @ fitness[blends])
     if gain <= CLEAR_GAIN * error + 1e-4:
-        return candidates.blends[blend], "On left-out groups no evolved tree was clearly better than this blend."
+        blend = mix_blends(candidates.blends, shares.tolist())
+        return blend, "On left-out groups no evolved tree was clearly better than this blend."
     shortfalls = [_mean_and_error(best - scores) for scores in evolved]
     smallest = next(index for index, (loss, error) in enumerate(shortfalls) if loss <= min(error, gain / 4))
     return candidates.by_size[smallest], f"On left-out groups evolved trees beat the best blend by {gain:.3f}."
