@@ -25,16 +25,19 @@ class Model(Ensemble):
 
     _download: tempfile.TemporaryDirectory[str] | None = None
 
-    def predict(self, data: Data) -> pd.DataFrame:
-        """A row for each sample of a manifest, a folder, a file or a list of files."""
-        return self.predict_with_windows(data)[0]
+    def predict(self, data: Data, columns: dict[str, str] | None = None) -> pd.DataFrame:
+        """A row for each sample of a manifest, a folder, a file or a list of files.
+
+        `columns` names a manifest's `path`, `label` or `group` column, where it is unusual.
+        """
+        return self.predict_with_windows(data, columns)[0]
 
     def predict_with_windows(
-        self, data: Data, advance: Advance = unobserved
+        self, data: Data, columns: dict[str, str] | None = None, advance: Advance = unobserved
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """Also the risk over time: for recordings, a row for each window."""
         if isinstance(data, str | Path):
-            samples = read_samples(Path(data), DataSettings())
+            samples = read_samples(Path(data), validate(DataSettings, columns or {}, "data"))
         else:
             samples = pd.DataFrame({"path": [str(file) for file in data], "file": [Path(file) for file in data]})
         return self.predict_sources(samples, list(samples["file"]), advance)

@@ -72,5 +72,5 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     for name, features, labels in tables():
-        for seed in (0, 1):
+        for seed in range(3):
             np.savez(folder / f"{name}-{seed}.npz", **make_pool(features, labels, seed))

@@ -1,5 +1,6 @@
 """The classes of a task, and which of them are positive."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -46,11 +47,17 @@ def find_classes(
     return tuple(sorted(classes, key=lambda name: name in chosen)), tuple(chosen)
 
 
+def with_plain_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Make labels and groups that look alike equal: accents have two encodings, and exports pad with NUL."""
+    named = table.filter(["label", "group"])
+    return table.assign(**named.map(lambda name: unicodedata.normalize("NFC", name).strip("\0 ")))
+
+
 def case_variants(names: Iterable[str]) -> list[list[str]]:
-    """Sets of names that differ only in letter case."""
+    """Sets of names that differ only in letter case or width."""
     spellings: dict[str, list[str]] = {}
     for name in sorted(set(names)):
-        spellings.setdefault(name.casefold(), []).append(name)
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), []).append(name)
     return [same for same in spellings.values() if len(same) > 1]
 
 

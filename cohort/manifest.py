@@ -6,7 +6,7 @@ import pandas as pd
 
 from foldwise.cohort.errors import InputError, Problems
 from foldwise.cohort.images import IMAGE_SUFFIXES
-from foldwise.cohort.labels import case_variants
+from foldwise.cohort.labels import case_variants, with_plain_names
 from foldwise.cohort.poses.formats import POSE_SUFFIXES, is_openpose_folder, is_pose_table
 from foldwise.cohort.settings import DataSettings
 from foldwise.cohort.tables import TABLE_SUFFIXES, USUAL_NAMES, find_column, names_any, read_table, row_list
@@ -26,9 +26,9 @@ def read_samples(source: Path, settings: DataSettings) -> pd.DataFrame:
     if not source.exists():
         raise InputError(f"{source} does not exist. Give a manifest, or a folder of class folders.")
     if source.is_dir() and not is_openpose_folder(source):
-        return _list_folder(source)
+        return with_plain_names(_list_folder(source))
     if source.suffix.lower() in TABLE_SUFFIXES and not is_pose_table(source):
-        return _read_manifest(source, settings)
+        return with_plain_names(_read_manifest(source, settings))
     return pd.DataFrame({"path": [str(source)], "file": [source]}, index=[1])
 
 

@@ -8,7 +8,9 @@ from pydantic_core import ErrorDetails
 
 from foldwise.cohort.errors import InputError, suggest
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ())
+]
 
 
 class Settings(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,7 @@ class MemberStore:
         cohort, device = self.cohort, choose_device(self.compute.device)
         network = build_network(recipe, cohort.reader, len(cohort.classes))
         precision = choose_precision(network.tuned, device, self.compute.precision)
-        machine = (device, precision, job_threads(self.compute))
+        machine = (device, precision, job_threads(self.compute), version("foldwise"))
         content, origin = recipe.model_dump(exclude={"name"}), origin_digest(recipe)
         members = []
         for fold in left_out:

@@ -1,7 +1,7 @@
 """Commands that use a saved ensemble."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +15,7 @@ Saved = Annotated[str, typer.Argument(metavar="MODEL", help="A study folder, or 
 AllowImport = Annotated[bool, typer.Option("--allow-import", help="Import the code of a custom network.")]
 Facts = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="poses.fps, poses.frame_size or poses.person of the new files."),
+    typer.Option("--set", metavar="KEY=VALUE", help="Describe the new files, as in poses.fps=25 or data.path=scan."),
 ]
 
 
@@ -31,7 +31,9 @@ def predict(
 
     check_output(out, [data])
     with progress_bars() as progress:
-        table, windows = _load(model, facts, allow_import).predict_with_windows(data, progress("Predicting"))
+        table, windows = _load(model, facts, allow_import).predict_with_windows(
+            data, _stated(facts, "data"), progress("Predicting")
+        )
     write_table(out, table)
     print_table([["Predicted", "Samples"], *([str(k), str(n)] for k, n in table["predicted"].value_counts().items())])
     print(f"Predictions: {short(out)}")
@@ -85,9 +87,16 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     become_ui(port)
 
 
-def _load(model: str, facts: list[str] | None, allow_import: bool) -> "Model":
-    from foldwise.model import load
+def _stated(facts: list[str] | None, section: str) -> dict[str, Any]:
     from foldwise.study.loading import parse_overrides
 
-    poses = {key.removeprefix("poses."): value for key, value in parse_overrides(facts or []).items()}
-    return load(model, allow_import=allow_import, poses=poses)
+    stated = parse_overrides(facts or [])
+    if others := [key for key in stated if not key.startswith(("data.", "poses."))]:
+        raise InputError(f"'{others[0]}' is fixed by training. Only data.* and poses.* can be set for new files.")
+    return {key.partition(".")[2]: value for key, value in stated.items() if key.startswith(section)}
+
+
+def _load(model: str, facts: list[str] | None, allow_import: bool) -> "Model":
+    from foldwise.model import load
+
+    return load(model, allow_import=allow_import, poses=_stated(facts, "poses"))

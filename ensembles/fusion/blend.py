@@ -66,7 +66,9 @@ def mix_blends(blends: Sequence[Tree], shares: Sequence[float]) -> Tree:
     parts = [
         (leaf, share * weight)
         for blend, share in zip(blends, shares, strict=True)
-        for leaf, weight in ([(blend, 1)] if isinstance(blend, int) else zip(blend.children, blend.parameters, strict=True))
+        for leaf, weight in (
+            [(blend, 1)] if isinstance(blend, int) else zip(blend.children, blend.parameters, strict=True)
+        )
     ]
     return node("odds", *zip(*parts, strict=True))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.labels import encode, find_classes
+from foldwise.cohort.labels import encode, find_classes, with_plain_names
 from foldwise.cohort.manifest import group_problems
 from foldwise.cohort.tables import (
     USUAL_NAMES,
@@ -84,7 +84,7 @@ def _read_tables(sources: Sequence[Path], layout: Layout) -> Predictions:
         with problems.collect(f"{source}: "):
             roles = {role: find_column(table.columns, role, getattr(layout, role)) for role in ("label", "group")}
             others = [c for c in table.columns if plain_name(c) in _NOT_MODELS and c not in roles.values()]
-            known[source] = table[others].assign(**{role: table[c] for role, c in roles.items() if c})
+            known[source] = with_plain_names(table[others].assign(**{role: table[c] for role, c in roles.items() if c}))
             tables[source] = table.drop(columns=[*others, *filter(None, roles.values())])
             if not layout.classes:
                 _check_known(known[source])

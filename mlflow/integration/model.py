@@ -29,10 +29,12 @@ SERVING_REQUIREMENTS = [
 ]
 
 
-def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[str]) -> str:
+def log_ensemble(
+    client: mlflow.MlflowClient, ensemble: Path, run_id: str, experiment_id: str, classes: list[str]
+) -> str:
     """Return the logged model's ID."""
     outputs = [ColSpec("string", "predicted"), *(ColSpec("float", f"p_{name}") for name in classes)]
-    model_id = mlflow.initialize_logged_model("ensemble", source_run_id=run_id, experiment_id=experiment_id).model_id
+    model_id = client.create_logged_model(experiment_id, "ensemble", run_id).model_id
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code, saved = Path(scratch) / "foldwise", Path(scratch) / "model"
         _gather_code(code)
@@ -45,8 +47,8 @@ def log_ensemble(ensemble: Path, run_id: str, experiment_id: str, classes: list[
             pip_requirements=[f"{name}=={metadata.version(name).split('+')[0]}" for name in SERVING_REQUIREMENTS],
         )
         _forget_local_paths(saved / "MLmodel", model_id, run_id)
-        mlflow.MlflowClient().log_model_artifacts(model_id, str(saved))
-    mlflow.finalize_logged_model(model_id, "READY")
+        client.log_model_artifacts(model_id, str(saved))
+    client.finalize_logged_model(model_id, "READY")
     return model_id
 
 

@@ -73,7 +73,7 @@ def log_study(study: StudyRecord) -> tuple[str, str]:
 
 
 def _log_model(client: MlflowClient, experiment: str, run_id: str, study: StudyRecord) -> str:
-    model_id = log_ensemble(study.ensemble, run_id, experiment, study.classes)
+    model_id = log_ensemble(client, study.ensemble, run_id, experiment, study.classes)
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
     client.log_batch(run_id, _metrics(study.model_metrics, model_id))
     if not study.register:

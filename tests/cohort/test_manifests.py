@@ -36,6 +36,11 @@ def test_a_manifest_reads_the_same_however_it_is_saved(form, tmp_path):
     assert read(tmp_path / "m.csv") == [["scans/a.png", "NA", "007"], ["scans/b.png", "normal", "7"]]
 
 
+def test_one_patient_stays_one_however_the_name_is_encoded(tmp_path):
+    (tmp_path / "m.csv").write_text("path,label,group\na,x,Zo\u00eb\nb,x,Zoe\u0308\nc,x,Zo\u00eb\0\n", encoding="utf-8")
+    assert {group for *_, group in read(tmp_path / "m.csv")} == {"Zo\u00eb"}
+
+
 def test_a_workbook_with_stated_column_names(tmp_path):
     pd.DataFrame({"scan": ["a.png"], "finding": ["NA"], "who": ["007"]}).to_excel(tmp_path / "m.xlsx", index=False)
     assert read(tmp_path / "m.xlsx", path="scan", label="finding", group="who") == [["a.png", "NA", "007"]]

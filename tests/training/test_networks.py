@@ -115,6 +115,14 @@ def test_pose_augmentation_is_rigid_and_streams_follow_their_definitions():
     torch.testing.assert_close(streams(moved, parents)[2].norm(dim=1), bone.norm(dim=1))
 
 
+def test_tempo_rescales_a_steady_movement_and_posture_leaves_movement_alone():
+    steady = torch.arange(20.0)[:, None].expand(8, 2, 20, 19)
+    speeds = augment_poses(steady, Augmentation(tempo=0.3))[:, 0, :10, 0].diff()
+    assert speeds.std(dim=1).max() < 1e-4 < speeds[:, 0].std() and (speeds - 1).abs().max() <= 0.3001
+    offsets = augment_poses(steady, Augmentation(posture=0.1)) - steady
+    assert offsets.std(dim=2).max() < 1e-5 < offsets.std(dim=3).min()
+
+
 def test_the_graph_product_is_the_textbook_one():
     graph, x = adjacency((0, 0, 1, 1), "da4", True), torch.randn(2, 3, 4, 5)
     assert graph[1, 1].tolist() == pytest.approx([1 / 3, 0, 1 / 3, 1 / 3]) and graph[2, 2].tolist() == [
