@@ -47,6 +47,8 @@ def test_columns_may_name_their_class(tmp_path):
 def test_numbered_models_are_not_taken_for_numbered_classes(tmp_path):
     table(["model_0", "model_1", "model_2"]).assign(Label=LABELS).to_csv(tmp_path / "p.csv", index=False)
     assert len(assert_reads([tmp_path / "p.csv"]).names) == 3
+    table(["model_0", "model_1", "x"]).assign(Label=LABELS).to_csv(tmp_path / "p.csv", index=False)
+    assert_reads([tmp_path / "p.csv"], models=["model_0", "model_1", "x"])
 
 
 @pytest.mark.parametrize(
