@@ -17,14 +17,8 @@ from foldwise.ensembles.search.strategies import STRATEGIES
 from foldwise.evaluation.metrics import score
 from foldwise.study import load_study
 
-CAPS = {
-    "split.folds": 3,
-    "training.epochs": 10,
-    "poses.window": 40,
-    "poses.hop": 12,
-    "search.max_mflops": 30,
-    "search.winners": 3,
-}
+CAPS = {"split.folds": 3, "training.epochs": 5, "poses.window": 32, "poses.hop": 24}
+CAPS |= {"search.max_mflops": 14, "search.winners": 3}
 
 
 def log_losses(seed, budget):
@@ -43,7 +37,7 @@ def log_losses(seed, budget):
                 yield {"seed": seed, "strategy": strategy, "candidates": candidates, "log_loss": loss}
 
 
-def main(budget=24):
+def main(budget=20):
     rows = pd.DataFrame(row for seed in range(3) for row in log_losses(seed, budget))
     table = rows.pivot(index=["strategy", "candidates"], columns="seed", values="log_loss")
     against_random = [ttest_rel(row, table.loc["random", budget]).pvalue for _, row in table.iterrows()]

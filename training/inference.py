@@ -26,6 +26,10 @@ def for_inference(network: nn.Module) -> nn.Module:
                 if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
                     setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(module, second, nn.Identity())
+    for module in network.modules():
+        # Dilating a kernel of one changes no value, but keeps PyTorch from a CPU fallback that is twice as slow.
+        if type(module) is nn.Conv2d and module.kernel_size == (1, 1):
+            module.dilation = (1, 2)
     return network.requires_grad_(False).to(memory_format=torch.channels_last)
 
 

@@ -100,7 +100,7 @@ LAYOUTS = {
         trunk=("neck",),
         height=(("nose",), ("left_ankle",)),
     ),
-    # OpenPose loses eyes, ears and toes whenever the head or a foot turns away.
+    # OpenPose loses eyes, ears and toes whenever the head or a foot turns away, so this is its default.
     "openpose14": Layout(
         parents=dict(list(_tree(f"{_OPENPOSE_ARMS} {_OPENPOSE_LEGS_AND_FACE.format('neck')}").items())[:14]),
         root=_HIPS,
@@ -136,6 +136,8 @@ def layout_for(joints: Sequence[str], edges: np.ndarray | None) -> Layout | None
     present = {plain_name(joint) for joint in joints}
     fitting = [layout for layout in LAYOUTS.values() if set(map(plain_name, layout.joints)) <= present]
     largest = max(fitting, key=lambda layout: len(layout.joints), default=None)
+    if largest in (LAYOUTS["openpose18"], LAYOUTS["openpose25"]):
+        return LAYOUTS["openpose14"]
     if edges is None or (largest and len(largest.joints) == len(present)):
         return largest
     return _from_edges(joints, edges) or largest

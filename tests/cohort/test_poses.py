@@ -23,7 +23,7 @@ def drifting(frames=60, fps=30):
 
 
 def windows(path, **settings):
-    settings = PoseSettings(**{"fps": 30, "window": 20, "hop": 20} | settings)
+    settings = PoseSettings(**{"fps": 30, "window": 20, "hop": 20, "layout": "openpose18"} | settings)
     return PoseReader.for_files([path], settings).read(path)
 
 
@@ -111,6 +111,13 @@ def test_centring_each_frame_keeps_the_root_at_the_origin(tmp_path):
 def test_messages_name_the_file_and_the_cure(settings, message, tmp_path):
     with pytest.raises(InputError, match=rf"a\.npz.*{message}"):
         windows(as_npz(tmp_path, drifting()), **settings)
+
+
+def test_openposes_default_layout_does_without_a_hidden_ear(tmp_path):
+    xy = drifting()
+    xy[:, JOINTS.index("left_ear")] = np.nan
+    decoded = windows(as_npz(tmp_path, xy), layout=None)
+    np.testing.assert_allclose(decoded.items, normalised(drifting())[:, :, :14], atol=1e-5)
 
 
 def test_several_people_need_a_choice(tmp_path):

@@ -11,9 +11,7 @@ def normed_convolution(
 ) -> nn.Sequential:
     """A convolution along time with its batch norm, paired so that prediction can fold them."""
     padding = dilation * (kernel // 2)
-    # Dilating a kernel of one changes no value, but keeps PyTorch from a CPU fallback that is twice as slow.
-    spacing = (1, dilation if kernel > 1 else 2)
-    convolution = nn.Conv2d(before, after, (1, kernel), (1, stride), (0, padding), spacing, groups, bias=False)
+    convolution = nn.Conv2d(before, after, (1, kernel), (1, stride), (0, padding), (1, dilation), groups, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after))
 
 

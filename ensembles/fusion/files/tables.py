@@ -53,7 +53,8 @@ def read_tables(sources: Sequence[Path], layout: Layout) -> Predictions:
     check_size(len(names), len(names) * len(joined) * len(classes), str(sources[0]))
     blocks = []
     for source, table in tables.items():
-        found = _model_columns(table, classes, source) | {name: {None: name} for name in layout.models if name in table}
+        found = _model_columns(table, classes, source)
+        found.update({name: {None: name} for name in layout.models if name in table})
         columns = {plain_name(name): each for name, each in found.items()} | found
         models = []
         for name in names:
