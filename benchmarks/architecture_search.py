@@ -37,7 +37,7 @@ def log_losses(seed, budget):
                 yield {"seed": seed, "strategy": strategy, "candidates": candidates, "log_loss": loss}
 
 
-def main(budget=20):
+def main(budget=16):
     rows = pd.DataFrame(row for seed in range(3) for row in log_losses(seed, budget))
     table = rows.pivot(index=["strategy", "candidates"], columns="seed", values="log_loss")
     against_random = [ttest_rel(row, table.loc["random", budget]).pvalue for _, row in table.iterrows()]

@@ -135,6 +135,13 @@ def test_the_graph_product_is_the_textbook_one():
     torch.testing.assert_close(Neighbours(graph)(x), expected)
 
 
+def test_a_short_training_already_normalises_tiny_velocities():
+    norm = build("infant-6", POSES).tuned[0].input_norm.train()
+    velocities = 0.01 * torch.randn(16, 114, 150)
+    norm(velocities)
+    assert norm.eval()(velocities).std().item() == pytest.approx(1, abs=0.1)
+
+
 def trains_and_survives_saving(architecture, folder, frames):
     torch.manual_seed(0)
     network, inputs = build(architecture, POSES).train(), torch.randn(4, 2, frames, 19)

@@ -26,7 +26,8 @@ class Gcn(nn.Module):
     def __init__(self, choices: GcnChoices, parents: tuple[int, ...], outputs: int) -> None:
         super().__init__()
         self.parents = list(parents)
-        self.input_norm = nn.BatchNorm1d(3 * 2 * len(parents))
+        # Velocities are tiny, so a moving average would need hundreds of steps to forget its initial variance of one.
+        self.input_norm = nn.BatchNorm1d(3 * 2 * len(parents), momentum=None)
         branches = [_input_branch(choices, parents) for _ in range(3)]
         self.branches = nn.ModuleList(branch for branch, _ in branches)
         self.main, channels = _main_levels(choices, parents, 3 * branches[0][1])
