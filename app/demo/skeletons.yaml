@@ -3,5 +3,5 @@ preset: quick
 data: {manifest: manifest.csv}
 poses: {window: 60, hop: 30}
 training:
-  epochs: 8
-  windows: 5
+  epochs: 6
+  windows: 3
