@@ -44,6 +44,7 @@ def evolve_tree(
     write_json(out / "evolution.json", {"reason": selection.reason, "history": selection.history, "front": front})
     draw_tree(out / "tree.png", fusion)
     draw_search(out / "evolution.png", selection, settings)
+    _track(out, settings.model_dump() | {"seed": seed, "formula": fusion.formula}, selection.history, front)
     groups = f"{len(set(read.groups))} groups" if "group" in read.known else "no group column, so each is its own"
     positive = f"; positive class '{read.classes[1]}'" if len(read.classes) == 2 else ""
     summary = f"{len(read.labels)} rows ({groups}) of the models {', '.join(read.names)}{positive}"
@@ -60,6 +61,15 @@ def apply_tree(tree: Path, sources: Sequence[Path], layout: Layout, out: Path) -
     table[[f"p_{name}" for name in fusion.classes]] = probabilities
     write_table(out, table)
     return len(table)
+
+
+def _track(out: Path, params: dict[str, Any], history: list[tuple[float, float]], front: list[dict[str, Any]]) -> None:
+    from foldwise.mlflow.runs import RunRecord, evolution_metrics, log_run
+    from foldwise.mlflow.store import explaining_failure
+
+    record = RunRecord("evolve", params, {"fusion": evolution_metrics(history, front)}, {"kind": "tree"})
+    with explaining_failure(f"The tree is finished and safe in {out}"):
+        log_run("fusion-trees", record, [out / name for name in (TREE, "tree.png", "evolution.png")])
 
 
 def _keep_earlier(tree: Path) -> None:

@@ -155,10 +155,8 @@ def _join_copies(samples: pd.DataFrame, problems: Problems) -> list[str]:
     samples["group"] = samples["group"].map(names)
     if copies.empty:
         return []
-    return [
-        f"{len(copies)} files are identical copies of {copies['digest'].nunique()}. Copies stay in one group, "
-        f"which leaves {joined.n_subsets} groups of {len(names)}."
-    ]
+    merged = f", which leaves {joined.n_subsets} groups of {len(names)}" * (joined.n_subsets < len(names))
+    return [f"{len(copies)} files have an identical copy. Copies stay in one group{merged}."]
 
 
 def _notes(samples: pd.DataFrame) -> list[str]:

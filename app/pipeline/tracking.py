@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowException
-
-from foldwise.cohort.errors import FoldwiseError
-from foldwise.mlflow.runs import RunRecord, StudyRecord, log_study
+from foldwise.mlflow.runs import RunRecord, StudyRecord, evolution_metrics, log_study
 from foldwise.mlflow.settings import database_file, tracking_uri
+from foldwise.mlflow.store import explaining_failure
 from foldwise.report.findings import markdown_summary
 from foldwise.study import Study
 
@@ -30,9 +28,7 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     metrics["fusion"] = {
         "threshold": fusion["threshold"],
         "members": len(fusion["members"]),
-        "best_fitness": [best for best, _ in fusion["history"]],
-        "mean_fitness": [mean for _, mean in fusion["history"]],
-        "front": {key: [tree[key] for tree in fusion["front"]] for key in ("cost", "quality")},
+        **evolution_metrics(fusion["history"], fusion["front"]),
     }
     children = [_member_run(member, fusion["members"]) for member in results["members"]]
     children += [_candidate_run(candidate) for candidate in results["candidates"]]
@@ -50,13 +46,8 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
         model_metrics={f"ensemble.{metric}": entry["value"] for metric, entry in results[part]["evolved"].items()},
         register=part == "test",
     )
-    try:
+    with explaining_failure(f"The study is finished and safe in {folder}"):
         run_id, model_uri = log_study(record)
-    except (MlflowException, OSError) as error:
-        raise FoldwiseError(
-            f"The study is finished and safe in {folder}, but MLflow failed: {error}\n"
-            "Run the same command again once the store is back; it will only log."
-        ) from error
     return {"run_id": run_id, "model_uri": model_uri}
 
 

@@ -44,6 +44,21 @@ class StudyRecord:
     register: bool
 
 
+def log_run(experiment: str, record: RunRecord, files: Sequence[Path]) -> None:
+    """A run without members or a model."""
+    with connected() as client, _logged(client, experiment_id(client, experiment), record, {}) as run_id:
+        for file in files:
+            client.log_artifact(run_id, str(file))
+
+
+def evolution_metrics(history: Sequence[Sequence[float]], front: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        "best_fitness": [best for best, _ in history],
+        "mean_fitness": [mean for _, mean in history],
+        "front": {key: [tree[key] for tree in front] for key in ("cost", "quality")},
+    }
+
+
 def log_study(study: StudyRecord) -> tuple[str, str]:
     """Return the run's ID and the model's URI. A study that the store already holds is not logged again."""
     with connected() as client:

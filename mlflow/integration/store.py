@@ -11,7 +11,7 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort.errors import FoldwiseError, InputError
 from foldwise.mlflow.settings import database_file, tracking_uri
 
 LOOPBACK = "127.0.0.1"
@@ -37,6 +37,15 @@ def connected() -> Iterator[MlflowClient]:
         mlflow.set_tracking_uri(before)  # type: ignore[arg-type]
         os.environ.pop("MLFLOW_TRACKING_URI", None)
         os.environ.update({"MLFLOW_TRACKING_URI": stated} if stated else {})
+
+
+@contextmanager
+def explaining_failure(reassurance: str) -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, OSError) as error:
+        cure = "Run the same command again once the store is back."
+        raise FoldwiseError(f"{reassurance}, but MLflow failed: {error}\n{cure}") from error
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:

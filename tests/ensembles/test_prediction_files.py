@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from mlflow import MlflowClient
 from scans import cli, python
 from scipy.special import expit
 
@@ -90,6 +91,9 @@ def test_evolve_needs_no_torch_and_its_tree_applies_to_new_rows(tmp_path):
         cwd=tmp_path,
     )
     assert evolved.returncode == 0 and " torch\n" not in evolved.stderr
+    store = MlflowClient(f"sqlite:///{tmp_path}/foldwise-runs/mlflow.db")
+    (run,) = store.search_runs([store.get_experiment_by_name("fusion-trees").experiment_id])
+    assert len(store.get_metric_history(run.info.run_id, "fusion.best_fitness")) == 40
     table().drop(columns="Label").iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
     assert cli("evolve", "new.csv", "--tree", "tree/fusion.json", cwd=tmp_path).returncode == 0
     fused = pd.read_csv(tmp_path / "fused.csv")
