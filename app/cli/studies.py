@@ -98,8 +98,10 @@ def _carry_out(
     with progress_bars() as progress:
         result = start(source, out, preset=preset, settings=parse_overrides(changes or []), dev=dev, progress=progress)
     results = result.results
-    print_table(score_rows(results[results["scored_part"]], HEADLINE_METRICS))
-    print(finding(results), *cautions(results), *results["notes"], "", sep="\n")
+    rows = score_rows(results[results["scored_part"]], HEADLINE_METRICS)
+    # Short intervals keep the table within 80 columns.
+    print_table([[cell.replace(" to ", "-") for cell in row] for row in rows])
+    print("", finding(results), *cautions(results), *results["notes"], "", sep="\n")
     print(f"Tree:   {results['fusion']['formula']}")
     print(f"Report: {short(result.folder / 'report.html')}")
     print(f"Model:  {result.model_uri}")

@@ -48,7 +48,7 @@ def progress_bars() -> Iterator[Callable[[str], Advance]]:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    table = Table(*rows[0], box=box.SIMPLE_HEAD)
+    table = Table(*rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in rows[1:]:
         table.add_row(*row)
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
