@@ -83,7 +83,9 @@ class Runner:
                 if not pending:
                     return [future.result() for future in futures]
         except loky.BrokenProcessPool as error:
-            raise FoldwiseError(f"A worker was killed, most likely for lack of memory. {_MEMORY_ADVICE}") from error
+            raise FoldwiseError(
+                f"A worker crashed or was killed, perhaps for lack of memory. {_MEMORY_ADVICE}"
+            ) from error
         except (MemoryError, RuntimeError) as error:
             if isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error):
                 raise FoldwiseError(f"A job ran out of memory. {_MEMORY_ADVICE}") from error

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,14 +144,33 @@ def test_a_short_training_already_normalises_tiny_velocities():
     assert norm.eval()(velocities).std().item() == pytest.approx(1, abs=0.1)
 
 
+def loss_of(network, inputs):
+    return -network(inputs)[range(4), [0, 1, 0, 1]].mean()
+
+
+def test_narrow_networks_train_on_one_thread_at_full_length():
+    threads, network = torch.get_num_threads(), build("infant-2", POSES).train()
+    torch.set_num_threads(1)
+    try:
+        loss_of(network, torch.randn(6, 2, 150, 19)).backward()
+    finally:
+        torch.set_num_threads(threads)
+    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+
+
 def trains_and_survives_saving(architecture, folder, frames):
     torch.manual_seed(0)
     network, inputs = build(architecture, POSES).train(), torch.randn(4, 2, frames, 19)
-    loss = -network(inputs)[range(4), [0, 1, 0, 1]].mean()
-    loss.backward()
+    loss_of(network, inputs).backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
-    torch.optim.SGD(network.parameters(), 1e-4).step()
-    assert -network(inputs)[range(4), [0, 1, 0, 1]].mean() < loss
+    # Deep networks without skips are too rough for a fixed step, so take a tiny one in double precision.
+    exact = copy.deepcopy(network.tuned[0]).double()
+    exact.zero_grad()
+    before = exact(inputs.double())[0, 0]
+    before.backward()
+    length = torch.nn.utils.get_total_norm([parameter.grad for parameter in exact.parameters()]).item()
+    torch.optim.SGD(exact.parameters(), 1e-9 / length).step()
+    assert (before - exact(inputs.double())[0, 0]).item() == pytest.approx(1e-9 * length, rel=0.05)
     save_weights(network, folder / "weights")
     loaded = build(architecture, POSES)
     loaded.load_state_dict(load_file(folder / "weights"))

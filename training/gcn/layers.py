@@ -73,13 +73,13 @@ class Skip(nn.Module):
 
     def __init__(self, layer: nn.Module, before: int, after: int, stride: int) -> None:
         super().__init__()
-        self.layer = layer
-        is_same = before == after and stride == 1
-        self.project = nn.Identity() if is_same else normed_convolution(before, after, stride=stride)
+        self.layer, self.stride = layer, stride
+        self.project = nn.Identity() if before == after and stride == 1 else normed_convolution(before, after)
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.layer(x)
-        return y + self.project(x) if y.requires_grad else y.add_(self.project(x))
+        # Frames are skipped here because a strided 1x1 convolution of few channels crashes oneDNN's backward pass.
+        y, skipped = self.layer(x), self.project(x[..., :: self.stride])
+        return y + skipped if y.requires_grad else y.add_(skipped)
 
 
 class Parallel(nn.ModuleList):
