@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from foldwise.cohort.errors import FoldwiseError, InputError
+from foldwise.cohort.errors import InputError
 from foldwise.cohort.storage import key_of, read_json, seed_of, write_json
 from foldwise.ensembles.fusion.fusion import pool_items
 from foldwise.ensembles.search.strategies import STRATEGIES, Scored
@@ -114,8 +114,6 @@ class Search:
         open_places = self.settings.winners - len(self.winners())
         self._train(sorted(stopped, key=lambda candidate: self._merit(candidate, 1))[:open_places], len(self.folds))
         winners = self.winners()
-        if not winners:
-            raise FoldwiseError("The search ended before any candidate was trained. Raise search.minutes.")
         described = [
             {
                 "name": candidate.recipe.name,
