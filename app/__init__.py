@@ -4,16 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.auditing import Audit, audit
     from foldwise.cohort.errors import FoldwiseError, InputError
+    from foldwise.comparison import compare
     from foldwise.ensembles.fusion.classifier import FusionTreeClassifier
     from foldwise.model import Model, load
     from foldwise.pipeline import Result, run, search
+    from foldwise.validation import evaluate
 
-__all__ = ["FoldwiseError", "FusionTreeClassifier", "InputError", "Model", "Result", "load", "run", "search"]
+__all__ = [
+    "Audit",
+    "FoldwiseError",
+    "FusionTreeClassifier",
+    "InputError",
+    "Model",
+    "Result",
+    "audit",
+    "compare",
+    "evaluate",
+    "load",
+    "run",
+    "search",
+]
 
 # Imported on first use, so that commands which need no torch don't wait for it.
 _HOMES = {
+    "auditing": ("Audit", "audit"),
     "cohort.errors": ("FoldwiseError", "InputError"),
+    "comparison": ("compare",),
+    "validation": ("evaluate",),
     "ensembles.fusion.classifier": ("FusionTreeClassifier",),
     "model": ("Model", "load"),
     "pipeline": ("Result", "run", "search"),

@@ -48,12 +48,18 @@ class Model(Ensemble):
         method: str = "merged",
         target: str | None = None,
         seed: int = 0,
-        **settings: int,
+        member: str | None = None,
+        **settings: float | str | None,
     ) -> "Explanation":
-        """Explain the predicted class, or `target`. Other keywords are the study file's `explain` settings."""
+        """Explain the predicted class, or `target`; of the whole ensemble, or of one `member` or recipe.
+
+        Other keywords are the study file's `explain` settings.
+        """
         from foldwise.explain.explanation import explain
 
-        return explain(self, Path(file), method, target, validate(ExplainSettings, settings), seed)
+        return explain(
+            self.only(member) if member else self, Path(file), method, target, validate(ExplainSettings, settings), seed
+        )
 
 
 def load(

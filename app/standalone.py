@@ -45,10 +45,7 @@ def evolve_tree(
     draw_tree(out / "tree.png", fusion)
     draw_search(out / "evolution.png", selection, settings)
     _track(out, settings.model_dump() | {"seed": seed, "formula": fusion.formula}, selection.history, front)
-    groups = f"{len(set(read.groups))} groups" if "group" in read.known else "no group column, so each is its own"
-    positive = f"; positive class '{read.classes[1]}'" if len(read.classes) == 2 else ""
-    summary = f"{len(read.labels)} rows ({groups}) of the models {', '.join(read.names)}{positive}"
-    return Evolved(out / TREE, summary, fusion.formula, selection.reason, front)
+    return Evolved(out / TREE, read.summary, fusion.formula, selection.reason, front)
 
 
 def apply_tree(tree: Path, sources: Sequence[Path], layout: Layout, out: Path) -> int:
@@ -69,7 +66,8 @@ def _track(out: Path, params: dict[str, Any], history: list[tuple[float, float]]
 
     record = RunRecord("evolve", params, {"fusion": evolution_metrics(history, front)}, {"kind": "tree"})
     with explaining_failure(f"The tree is finished and safe in {out}"):
-        log_run("fusion-trees", record, [out / name for name in (TREE, "tree.png", "evolution.png")])
+        files = [out / name for name in (TREE, "tree.png", "evolution.png")]
+        log_run("fusion-trees", record, files, key_of(params, history))
 
 
 def _keep_earlier(tree: Path) -> None:

@@ -32,7 +32,7 @@ def main(count=48):
             for layer in network.modules():
                 layer.momentum = None
             network.train()(as_inputs(windows[:4]))
-    members = [for_inference(copy.deepcopy(network)) for network in networks]
+    members = [for_inference(copy.deepcopy(network.tuned)) for network in networks]
     module = EnsembleModule([torch.nn.Identity()], members, [0] * 10, [range(10)], Fusion.of(0, ["all"], "ab"))
     plain = [network.eval().to(memory_format=torch.contiguous_format) for network in networks]
 

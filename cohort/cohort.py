@@ -1,5 +1,6 @@
 """Read, check and split a data set: everything that happens before training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,10 @@ from foldwise.cohort.manifest import complete_for_training, read_samples
 from foldwise.cohort.poses.formats import is_pose_path
 from foldwise.cohort.poses.reader import PoseReader
 from foldwise.cohort.settings import DataSettings, ImageSettings, PoseSettings, SplitSettings
-from foldwise.cohort.splits import TEST, VALIDATION, assign_parts, fold_names
+from foldwise.cohort.sources import Decoded
+from foldwise.cohort.splits import TEST, VALIDATION, assign_outer_parts, assign_parts, fold_names
 from foldwise.cohort.storage import key_of
+from foldwise.cohort.tables import row_list
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Cohort:
     reader: Reader
     items: ItemFile
     notes: list[str]
+    outer_parts: Sequence[pd.Series] = ()
+    """Each sample's part in each outer fold."""
 
     def rows(self, *parts: str) -> np.ndarray:
         return np.flatnonzero(self.samples["part"].isin(parts))
@@ -56,26 +61,33 @@ class Cohort:
         return key_of(self.samples[["digest", "label", "group"]].to_numpy())
 
     def summary(self) -> dict[str, Any]:
-        """Counts only: no patient or file is named, outside the notes."""
-        by_part = dict(list(self.samples.groupby("part")))
+        """Counts only: no patient or file is named."""
         return {
             "kind": self.reader.kind,
-            "samples": len(self.samples),
-            "groups": self.samples["group"].nunique(),
             "classes": self.classes,
             "positive": self.positive,
             "input_shape": self.items.item_shape,
             "fingerprint": self.fingerprint(),
-            "parts": {
-                part: {
-                    "samples": len(by_part[part]),
-                    "groups": by_part[part]["group"].nunique(),
-                    "labels": {name: int((by_part[part]["label"] == name).sum()) for name in self.classes},
-                }
-                for part in (*self.folds, VALIDATION, TEST)
-                if part in by_part
-            },
+            "outer_folds": len(self.outer_parts),
+            **count_samples(self.samples, self.classes, [*self.folds, VALIDATION, TEST]),
         }
+
+
+def count_samples(samples: pd.DataFrame, classes: Sequence[str], parts: Sequence[str]) -> dict[str, Any]:
+    def counted(rows: pd.DataFrame) -> dict[str, Any]:
+        labels = {name: int((rows["label"] == name).sum()) for name in classes}
+        return {"samples": len(rows), "groups": rows["group"].nunique(), "labels": labels}
+
+    def by_part(rows: pd.DataFrame) -> dict[str, Any]:
+        return {part: counted(rows[rows["part"] == part]) for part in parts if (rows["part"] == part).any()}
+
+    return counted(samples) | {
+        "copies": int(samples.duplicated("digest").sum()),
+        "windows": int(samples["items"].sum()),
+        "dropped_windows": int(samples["dropped"].sum()),
+        "parts": by_part(samples),
+        "sites": {site: by_part(rows) for site, rows in samples.groupby("site")} if "site" in samples else {},
+    }
 
 
 def kind_of(source: Path, data: DataSettings) -> str:
@@ -110,12 +122,18 @@ def load_cohort(
         raise InputError(*problems, *error.problems) from error
     where = "" if source.is_dir() else f"{source.name}, row {{}}: "
     samples, items = _decode(samples, reader, item_path, where, problems, advance)
+    outer: list[pd.Series] = []
     if can_split:
-        notes = _join_copies(samples, problems) + _notes(samples)
+        notes = join_copies(samples, problems) + _notes(samples)
+        samples = samples.reset_index(drop=True)
         with problems.collect(f"{source}: "):
-            samples["part"] = assign_parts(samples, split, seed)
+            if split.outer_folds:
+                samples["part"], *outer = assign_outer_parts(samples, split, seed)
+                samples["outer_fold"] = 1 + np.argmax([parts == TEST for parts in outer], axis=0)
+            else:
+                samples["part"] = assign_parts(samples, split, seed)
     problems.raise_any()
-    return Cohort(samples.reset_index(drop=True), classes, positive, fold_names(split.folds), reader, items, notes)
+    return Cohort(samples, classes, positive, fold_names(split.folds), reader, items, notes, outer)
 
 
 def _kind(samples: pd.DataFrame) -> str:
@@ -125,25 +143,25 @@ def _kind(samples: pd.DataFrame) -> str:
 def _decode(
     samples: pd.DataFrame, reader: Reader, path: Path, where: str, problems: Problems, advance: Advance
 ) -> tuple[pd.DataFrame, ItemFile]:
-    facts: list[tuple[str, int, int, np.ndarray | None]] = []
+    facts = []
     items = ItemFile(path, (), "uint8")
     with path.open("wb") as stream:
         for row, decoded in zip(samples.index, decode_all(reader, list(samples["file"])), strict=True):
             if isinstance(decoded, InputError):
                 problems += [where.format(row) + problem for problem in decoded.problems]
-                facts.append((f"unread {row}", 0, 0, None))
+                facts.append(Decoded(np.empty(0), f"unread {row}").facts)
             else:
                 stream.write(decoded.items.tobytes())
                 items = ItemFile(path, decoded.items.shape[1:], decoded.items.dtype.name)
-                facts.append((decoded.digest, len(decoded.items), decoded.dropped, decoded.seconds))
+                facts.append(decoded.facts)
             advance(len(facts), len(samples))
-    found = pd.DataFrame(facts, samples.index, ["digest", "items", "dropped", "seconds"])
+    found = pd.DataFrame(facts, samples.index)
     return samples.assign(**found, first_item=found["items"].cumsum() - found["items"]), items
 
 
-def _join_copies(samples: pd.DataFrame, problems: Problems) -> list[str]:
+def join_copies(samples: pd.DataFrame, problems: Problems) -> list[str]:
     """Make one group of those that share an identical file, named after the first of them."""
-    joined = DisjointSet(samples["group"])
+    joined, samples["stated_group"] = DisjointSet(samples["group"]), samples["group"]
     copies = samples[samples.duplicated("digest", keep=False)]
     for _, same in copies.groupby("digest"):
         if same["label"].nunique() > 1:
@@ -164,8 +182,9 @@ def _notes(samples: pd.DataFrame) -> list[str]:
     if "site" in samples:
         sites = samples.groupby("group")["site"].nunique()
         if shared := list(sites.index[sites > 1]):
+            rows = sorted(samples.index[samples["group"] == shared[0]])
             notes.append(
-                f"{len(shared)} group IDs, such as '{shared[0]}', occur at several sites. Each is kept as "
+                f"{len(shared)} group IDs, such as that of {row_list(rows)}, occur at several sites. Each is kept as "
                 "one group; if they are different people, put the site in the ID."
             )
     if dropped := samples["dropped"].sum():

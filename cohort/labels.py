@@ -61,5 +61,11 @@ def case_variants(names: Iterable[str]) -> list[list[str]]:
     return [same for same in spellings.values() if len(same) > 1]
 
 
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Of names that differ only in case, the commonest stands for all."""
+    counts = cells.value_counts()
+    return cells.replace({name: max(same, key=counts.get) for same in case_variants(counts.index) for name in same})
+
+
 def encode(labels: Iterable[str], classes: Sequence[str]) -> np.ndarray:
     return pd.Index(classes).get_indexer(list(labels)).astype(np.int64)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from foldwise.cohort.errors import InputError, Problems
 from foldwise.cohort.images import IMAGE_SUFFIXES
-from foldwise.cohort.labels import case_variants, with_plain_names
+from foldwise.cohort.labels import case_variants, one_spelling, with_plain_names
 from foldwise.cohort.poses.formats import POSE_SUFFIXES, is_openpose_folder, is_pose_table
 from foldwise.cohort.settings import DataSettings
 from foldwise.cohort.tables import TABLE_SUFFIXES, USUAL_NAMES, find_column, names_any, read_table, row_list
@@ -48,6 +48,8 @@ def complete_for_training(
         problems.append(f"{source} has no group column. {NO_GROUP}")
     elif not is_ungrouped:
         problems += [f"{source}: {problem}" for problem in group_problems(samples["group"])]
+    if "site" in samples:
+        samples["site"] = one_spelling(samples["site"]).replace("", "(empty)")
     if "split" in samples:
         sides = samples["split"].str.casefold().map(SPLIT_WORDS)
         if odd := list(samples.index[sides.isna()]):
@@ -90,6 +92,8 @@ def _read_manifest(source: Path, settings: DataSettings) -> pd.DataFrame:
     samples = table.assign(**roles)
     samples["path"] = samples["path"].str.replace("\\", "/")
     samples["file"] = [_locate(source.parent / path) for path in samples["path"]]
+    if "mask" in samples:
+        samples["mask_file"] = [source.parent / mask.replace("\\", "/") for mask in samples["mask"]]
     return samples
 
 

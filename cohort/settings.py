@@ -60,6 +60,9 @@ class SplitSettings(Settings):
     folds: int = Field(5, ge=2, le=20)
     test: float = Field(0.2, gt=0, lt=1, description="Share of groups, unless there is a `split` column.")
     validation: bool = Field(True, description="Keep one more part that no member trains on.")
+    validation_share: float | None = Field(None, gt=0, lt=1, description="Of the groups outside the test part.")
+    outer_folds: int | None = Field(None, ge=2, le=50, description="Repeat everything, to test each group once.")
+    singles_only: bool = Field(False, description="Groups with several samples stay in the folds.")
 
 
 class ImageSettings(Settings):

@@ -36,6 +36,10 @@ class Decoded:
     dropped: int = 0
     """Windows lost to gaps."""
 
+    @property
+    def facts(self) -> dict[str, object]:
+        return {"digest": self.digest, "items": len(self.items), "dropped": self.dropped, "seconds": self.seconds}
+
 
 def content_of(source: Source) -> bytes:
     if isinstance(source, Upload):

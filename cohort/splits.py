@@ -23,14 +23,33 @@ def assign_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> p
     if "split" in samples:
         is_test = _given_test(samples)
     else:
-        is_test = samples["group"].isin(_draw_test(samples, settings.test, seed))
-    classes = set(samples["label"])
-    if lacking := sorted(classes - set(samples["label"][is_test])):
+        is_test = _set_apart(samples, settings.test, settings.singles_only, seed)
+    if lacking := sorted(set(samples["label"]) - set(samples["label"][is_test])):
         raise InputError(f"The test part has no sample of class '{lacking[0]}'. Add groups, or drop the class.")
-    rest = samples[~is_test]
+    return _deal_rest(samples, is_test, settings, seed)
+
+
+def assign_outer_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> list[pd.Series]:
+    """The parts of the ensemble that is saved, which has no test part, and then those of each outer fold."""
+    if "split" in samples:
+        raise InputError("split.outer_folds tests every group once, but the split column fixes a test part. Drop one.")
+    numbers = range(settings.outer_folds or 0)
+    if (dealt := deal(samples, numbers, set(samples["label"]), seed)) is None:
+        fewest = samples.groupby("label")["group"].nunique().min()
+        raise InputError(f"Every outer fold needs every class, and one has {fewest} groups. Lower split.outer_folds.")
+    return [_deal_rest(samples, dealt == number, settings, seed) for number in (None, *numbers)]
+
+
+def _deal_rest(samples: pd.DataFrame, is_test: pd.Series, settings: SplitSettings, seed: int) -> pd.Series:
+    rest, classes = samples[~is_test], set(samples["label"])
 
     def attempt(folds: int) -> pd.Series | None:
-        return deal(rest, fold_names(folds) + [VALIDATION] * settings.validation, classes, seed)
+        if not (settings.validation and (settings.validation_share or settings.singles_only)):
+            return deal(rest, fold_names(folds) + [VALIDATION] * settings.validation, classes, seed)
+        is_held = _set_apart(rest, settings.validation_share or 1 / (folds + 1), settings.singles_only, seed)
+        dealt = deal(rest[~is_held], fold_names(folds), classes, seed)
+        is_whole = set(rest["label"][is_held]) == classes
+        return dealt.reindex(rest.index, fill_value=VALIDATION) if dealt is not None and is_whole else None
 
     if (parts := attempt(settings.folds)) is not None:
         return parts.reindex(samples.index, fill_value=TEST)
@@ -57,6 +76,12 @@ def deal(samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], 
 def hold_out(samples: pd.DataFrame, share: float, seed: int) -> np.ndarray:
     """Which samples belong to a stratified share of the groups."""
     return samples["group"].isin(_draw_test(samples, share, seed)).to_numpy()
+
+
+def _set_apart(samples: pd.DataFrame, share: float, singles_only: bool, seed: int) -> pd.Series:
+    eligible = samples.drop_duplicates("group", keep=False) if singles_only else samples
+    scale = samples["group"].nunique() / max(eligible["group"].nunique(), 1)
+    return samples["group"].isin(_draw_test(eligible, min(share * scale, 1), seed))
 
 
 def _given_test(samples: pd.DataFrame) -> pd.Series:

@@ -22,6 +22,11 @@ def key_of(*inputs: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def seed_of(*inputs: Any) -> int:
     return int(key_of(*inputs)[:7], 16)
 

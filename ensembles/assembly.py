@@ -8,18 +8,20 @@ import numpy as np
 
 from foldwise.cohort.splits import VALIDATION
 from foldwise.cohort.storage import key_of
-from foldwise.ensembles.blueprint import Blueprint, MemberEntry, Outcome, summed
+from foldwise.ensembles.blueprint import Blueprint, MemberEntry, Outcome
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.fusion.selection import Selection, select_tree
 from foldwise.ensembles.fusion.tree import Tree, node
 from foldwise.ensembles.settings import FusionSettings
-from foldwise.evaluation.decisions import choose_cutoffs
+from foldwise.evaluation.decisions import choose_cutoffs, summed
 from foldwise.evaluation.metrics import score
+from foldwise.evaluation.settings import Threshold
 from foldwise.training.hardware import choose_device
 from foldwise.training.inference import apply_in_batches, for_inference
 from foldwise.training.members import Member, MemberStore
 from foldwise.training.networks import build_network
 
+ENSEMBLE, BASELINE = "evolved", "best_single"
 Leaves = dict[str, list[Member]]
 
 
@@ -45,8 +47,15 @@ class Assembly:
     rivals: list[Approach]
     """Under the paper's procedure, the final population, from which its upper bound is taken."""
 
+    @property
+    def members(self) -> list[Member]:
+        """All that were trained, whether the tree uses them or not."""
+        return list({m.name: m for name in ("mean", BASELINE) for m in self.approaches[name].members}.values())
 
-def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSettings, use_validation: bool) -> Assembly:
+
+def assemble(
+    store: MemberStore, members: Sequence[Member], settings: FusionSettings, rule: Threshold, use_validation: bool
+) -> Assembly:
     """`members` are the fold members. Those on all folds are trained here, as the procedure needs them."""
     by_recipe: Leaves = {}
     for member in members:
@@ -63,14 +72,14 @@ def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSett
     selection = _select(store, by_recipe, rows, unseen, settings)
     fusion = Fusion.of(selection.tree, names, cohort.classes)
     fused = pooled(fusion.uncalibrated([unseen[:, names.index(leaf)] for leaf in fusion.leaves]))
-    fusion, leaves = fusion.fitted(labels, fused), by_recipe
+    fusion, leaves = fusion.fitted(labels, fused, rule), by_recipe
     if settings.method == "median":
         leaves = {member.name: [member] for member in members}
         fusion = replace(fusion, tree=node("median", range(len(leaves))), leaves=tuple(leaves))
     evolved = _approach(store, fusion, leaves, settings)
     if len(cohort.classes) > 2 and cohort.positive:
         is_positive = np.isin(cohort.classes, cohort.positive)[labels].astype(int)
-        cutoffs = choose_cutoffs(is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive))
+        cutoffs = choose_cutoffs(is_positive, summed(fusion.calibrate(fused), cohort.classes, cohort.positive), rule)
         evolved = replace(evolved, blueprint=evolved.blueprint.model_copy(update={"positive_threshold": cutoffs[1]}))
 
     best = max(range(len(names)), key=lambda index: score("roc_auc", labels, pooled(unseen[:, index])))
@@ -78,7 +87,7 @@ def assemble(store: MemberStore, members: Sequence[Member], settings: FusionSett
     store.train(single, "Training the best recipe on all folds")
     baselines = {"mean": (list(members), unseen.mean(axis=1)), "best_single": (single, unseen[:, best])}
     approaches = {"evolved": evolved} | {
-        name: _average(store, chosen, choose_cutoffs(labels, pooled(probabilities)), settings)
+        name: _average(store, chosen, choose_cutoffs(labels, pooled(probabilities), rule), settings)
         for name, (chosen, probabilities) in baselines.items()
     }
     return Assembly(approaches, selection, names, [])

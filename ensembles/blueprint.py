@@ -12,7 +12,7 @@ from foldwise.cohort.items import Reader
 from foldwise.cohort.settings import PoseSettings, Settings, validate
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.settings import Pooling
-from foldwise.evaluation.decisions import decide, members_agree
+from foldwise.evaluation.decisions import decide, members_agree, summed
 from foldwise.training.settings import Recipe
 
 RECORDING_FACTS = ("fps", "frame_size", "person")
@@ -86,9 +86,3 @@ class Outcome:
         table["start_seconds"] = np.concatenate(seconds)
         table[[f"p_{name}" for name in self.fusion.classes]] = self.by_item
         return table
-
-
-def summed(probabilities: np.ndarray, classes: tuple[str, ...], positive: tuple[str, ...]) -> np.ndarray:
-    """Several classes as two: the others, and the positive ones."""
-    is_positive = np.isin(classes, positive)
-    return np.column_stack([probabilities[:, mask].sum(axis=1) for mask in (~is_positive, is_positive)])

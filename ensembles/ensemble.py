@@ -1,9 +1,11 @@
 """The saved ensemble: JSON and safetensors in one folder, from which no code is run."""
 
+import copy
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from foldwise.cohort.errors import InputError, Problems
+from foldwise.cohort.errors import InputError, Problems, suggest
 from foldwise.cohort.items import Advance, decode_all, unobserved
 from foldwise.cohort.settings import validate
 from foldwise.cohort.sources import Source
-from foldwise.cohort.storage import atomic, read_json, write_json
+from foldwise.cohort.storage import atomic, file_digest, key_of, read_json, write_json
 from foldwise.ensembles.blueprint import Blueprint, Outcome
 from foldwise.ensembles.fusion.fusion import Fusion
 from foldwise.ensembles.module import EnsembleModule
@@ -77,26 +79,57 @@ class Ensemble:
         leaves = self.blueprint.members_of(self.fusion)
         return EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()
 
+    def only(self, name: str) -> Self:
+        """One member by itself, or the plain mean of one recipe's members."""
+        entries = self.blueprint.members
+        if not (chosen := [entry for entry in entries if name in (entry.name, entry.recipe.name)]):
+            known = {each for entry in entries for each in (entry.name, entry.recipe.name)}
+            raise InputError(f"The ensemble has no member or recipe '{name}'. {suggest(name, known)}")
+        part = copy.copy(self)
+        for cached in ("module", "digest"):
+            vars(part).pop(cached, None)
+        members = tuple(entry.model_copy(update={"leaf": name}) for entry in chosen)
+        part.blueprint = self.blueprint.model_copy(update={"members": members, "positive_threshold": None})
+        part.fusion = Fusion.of(0, [name], self.classes)
+        return part
+
+    def outcome(self, items: np.ndarray) -> Outcome:
+        """Of one sample."""
+        return Outcome.of(self.blueprint, self.fusion, self.member_probabilities(items), np.array([len(items)]))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the weights, the tree or the preprocessing."""
+        files = sorted(self.folder.glob("*/*.safetensors"))
+        return key_of(self.blueprint, vars(self.fusion), [file_digest(file) for file in files])
+
     def predict_sources(
         self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """A row for each sample and, for recordings, a row for each window."""
+        members, facts = self.run_members(samples, sources, advance)
+        outcome = Outcome.of(self.blueprint, self.fusion, members, facts["items"].to_numpy())
+        has_windows = self.blueprint.reader.kind == "skeletons"
+        return outcome.table(samples), outcome.window_table(samples, list(facts["seconds"])) if has_windows else None
+
+    def run_members(
+        self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
+    ) -> tuple[np.ndarray, pd.DataFrame]:
+        """Items x members x classes, and the facts of each decoded sample."""
         problems = Problems([] if sources else ["There is nothing to predict. Give at least one file."])
-        counts, seconds, waiting, members = [], [], [], []
+        facts, waiting, members = [], [], []
         for done, decoded in enumerate(decode_all(self.blueprint.reader, sources), start=1):
             if isinstance(decoded, InputError):
                 problems += decoded.problems
             elif not problems:
-                counts.append(len(decoded.items))
-                seconds += [] if decoded.seconds is None else [decoded.seconds]
+                facts.append(decoded.facts)
                 waiting.append(decoded.items)
                 if sum(map(len, waiting)) >= ITEMS_AT_ONCE or done == len(sources):
                     members.append(self.member_probabilities(np.concatenate(waiting)))
                     waiting.clear()
                     advance(done, len(sources))
         problems.raise_any()
-        outcome = Outcome.of(self.blueprint, self.fusion, np.concatenate(members), np.array(counts))
-        return outcome.table(samples), outcome.window_table(samples, seconds) if seconds else None
+        return np.concatenate(members), pd.DataFrame(facts, samples.index)
 
     def member_probabilities(self, items: np.ndarray) -> np.ndarray:
         return apply_in_batches(self.module.member_probabilities, items, np.arange(len(items)), self.device)

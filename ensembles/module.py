@@ -25,14 +25,26 @@ class EnsembleModule(nn.Module):
         super().__init__()
         self.trunks, self.members = nn.ModuleList(trunks), nn.ModuleList(members)
         self.trunk_of_member, self.members_of_leaf, self.fusion = trunk_of_member, members_of_leaf, fusion
+        # Each member's body and head.
+        self.parts = [tuple(member.children()) for member in members]
 
-    def member_probabilities(self, inputs: Tensor) -> Tensor:
-        """Inputs x members x classes."""
+    def member_outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Probabilities (inputs x members x classes), and all members' logits side by side."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
         features = [trunk(inputs) for trunk in self.trunks]
-        logs = [member(features[trunk]) for member, trunk in zip(self.members, self.trunk_of_member, strict=True)]
-        return torch.stack(logs, dim=1).exp()
+        logits = [body(features[trunk]) for (body, _), trunk in zip(self.parts, self.trunk_of_member, strict=True)]
+        logs = [head(outputs) for (_, head), outputs in zip(self.parts, logits, strict=True)]
+        return torch.stack(logs, dim=1).exp(), torch.cat(logits, dim=1)
+
+    def member_probabilities(self, inputs: Tensor) -> Tensor:
+        return self.member_outputs(inputs)[0]
+
+    def leaves(self, members: Tensor) -> list[Tensor]:
+        return [members[:, list(indices)].mean(1) for indices in self.members_of_leaf]
+
+    def with_logits(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        members, logits = self.member_outputs(inputs)
+        return self.fusion(self.leaves(members), torch), logits
 
     def forward(self, inputs: Tensor) -> Tensor:
-        members = self.member_probabilities(inputs)
-        return self.fusion([members[:, list(indices)].mean(1) for indices in self.members_of_leaf], torch)
+        return self.with_logits(inputs)[0]

@@ -4,8 +4,8 @@ from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_softmax
 
 from foldwise.cohort.settings import Settings
 
@@ -59,8 +59,15 @@ def logistic_line(hits: np.ndarray, logits: np.ndarray) -> np.ndarray:
     line = np.zeros(2)
     for _ in range(100):
         fitted = 0.5 + 0.5 * np.tanh(design @ line / 2)
-        step = np.linalg.solve(design.T * (fitted * (1 - fitted)) @ design, design.T @ (hits - fitted))
+        step = np.linalg.lstsq(design.T * (fitted * (1 - fitted)) @ design, design.T @ (hits - fitted))[0]
         line += step
         if np.abs(step).max() < 1e-9:
             break
     return line
+
+
+def logistic_offset(hits: np.ndarray, logits: np.ndarray) -> float:
+    """What must be added to the log-odds so that their mean probability is the observed share."""
+    if hits.all() or not hits.any():
+        return np.nan
+    return float(brentq(lambda offset: expit(logits + offset).mean() - hits.mean(), -40, 40))

@@ -6,9 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from foldwise.evaluation.calibration import FLOOR, logistic_line, logit
+from foldwise.evaluation.calibration import FLOOR, logistic_line, logistic_offset, logit
 from foldwise.evaluation.decisions import scored_classes
 from foldwise.evaluation.ranking import weighted_areas
+
+
+def squared_errors(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each row's share of the Brier score."""
+    classes = probabilities.shape[1]
+    return ((probabilities - (labels[:, None] == np.arange(classes)))[:, scored_classes(classes)] ** 2).sum(axis=1)
 
 
 class Tally:
@@ -24,7 +30,10 @@ class Tally:
             groups,
         )
         self.classes = probabilities.shape[1]
-        self.scored = list(scored_classes(self.classes))
+        # A site may lack some of several classes. Averages are then over those that it has.
+        self.present = np.flatnonzero(np.bincount(labels))
+        self.averaged = self.present if len(self.present) > 1 else np.arange(self.classes)
+        self.scored = [index for index in scored_classes(self.classes) if index in self.averaged]
 
     def _by_group(self, columns: np.ndarray) -> np.ndarray:
         rows = len(self.groups)
@@ -47,7 +56,7 @@ class Tally:
     @cached_property
     def losses(self) -> np.ndarray:
         actual = self.labels[:, None] == np.arange(self.classes)
-        squared = ((self.probabilities - actual)[:, self.scored] ** 2).sum(axis=1)
+        squared = squared_errors(self.labels, self.probabilities)
         surprise = -np.log(np.maximum(self.probabilities[actual].astype(float), FLOOR))
         return self._by_group(np.column_stack([np.ones(len(actual)), squared, surprise]))
 
@@ -62,6 +71,17 @@ class Tally:
             residual, curvature = hits - fitted, fitted * (1 - fitted)
             terms = [residual, residual * x, curvature, curvature * x, curvature * x * x]
             prepared.append((slope, self._by_group(np.column_stack(terms))))
+        return prepared
+
+    @cached_property
+    def offsets(self) -> list[tuple[float, np.ndarray]]:
+        """Each class's calibration intercept, which is fitted with a slope of one, and its groups' terms."""
+        prepared = []
+        for index in self.scored:
+            hits, x = self.labels == index, logit(self.probabilities[:, index])
+            intercept = logistic_offset(hits, x)
+            fitted = expit(intercept + x)
+            prepared.append((intercept, self._by_group(np.column_stack([hits - fitted, fitted * (1 - fitted)]))))
         return prepared
 
 
@@ -106,3 +126,7 @@ class Weighted:
             g0, g1, h00, h01, h11 = terms @ self.counts
             slopes.append(slope + (h00 * g1 - h01 * g0) / (h00 * h11 - h01**2))
         return np.mean(slopes, axis=0)
+
+    @cached_property
+    def intercept(self) -> np.ndarray:
+        return np.mean([start + np.divide(*terms @ self.counts) for start, terms in self.tally.offsets], axis=0)

@@ -1,5 +1,5 @@
-"""Captum explainers for the whole ensemble, the merging of their maps, and their pictures."""
+"""Captum explainers for the whole ensemble, the merging of their maps, their pictures, and their audit."""
 
-from foldwise.explain.settings import ExplainSettings
+from foldwise.explain.settings import AuditSettings, ExplainSettings
 
-__all__ = ["ExplainSettings"]
+__all__ = ["AuditSettings", "ExplainSettings"]

@@ -12,12 +12,15 @@ from foldwise.cohort.images import read_image
 from foldwise.cohort.items import Reader
 from foldwise.cohort.sources import Source
 from foldwise.cohort.storage import atomic
-from foldwise.ensembles.blueprint import Outcome
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.explain.case import make_case
-from foldwise.explain.drawing import draw_on_image, draw_on_skeleton
-from foldwise.explain.methods import attribute
+from foldwise.explain.drawing import draw_on_image
+from foldwise.explain.methods import attribute, parts_of
 from foldwise.explain.settings import ExplainSettings
+from foldwise.explain.skeletons import animate, draw_on_skeleton
+from foldwise.training.inference import exact_convolutions
+
+NEED_BASELINE = ("lime", "shap", "ig")
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,27 @@ class Explanation:
     reader: Reader
     subject: Image.Image | np.ndarray
     """The image, or the window that was explained."""
+    over_time: np.ndarray | None
+    """For a window, frames x joints."""
+    palette: str
 
     def save(self, folder: Path | str, stem: str, caption: str = "") -> Path:
-        """Write `<stem>.<method>.npy` and `.png`, and return the picture's path."""
+        """Write `<stem>.<method>.npy` and `.png`, for a window also `.frames.npy` and `.gif`. Returns the PNG."""
         picture = Path(folder) / f"{stem}.{self.method}.png"
-        with atomic(picture.with_suffix(".npy")) as partial:
-            np.save(partial, self.values)
+        for suffix, values in ((".npy", self.values), (".frames.npy", self.over_time)):
+            if values is not None:
+                with atomic(picture.with_suffix(suffix)) as partial:
+                    np.save(partial, values)
         summary = f"{caption} Probability of '{self.class_name}': {self.probability:.2f}. Method: {self.method}."
         title = "\n".join([summary.strip(), *self.notes])
         if isinstance(self.subject, Image.Image):
-            draw_on_image(picture, self.subject, self.values, title, self.class_name)
-        elif self.reader.kind == "skeletons":
-            draw_on_skeleton(picture, self.subject, self.reader.layout, self.values, title, self.class_name)
+            # The skin paper's ReLU.
+            shown = np.maximum(self.values, 0) if self.method in ("cam", "gradcam") else self.values
+            draw_on_image(picture, self.subject, shown, title, self.class_name, self.palette)
+        elif self.reader.kind == "skeletons" and self.over_time is not None:
+            scene = (self.subject, self.reader.layout, self.over_time)
+            draw_on_skeleton(picture, *scene, title, self.class_name, self.palette)
+            animate(picture.with_suffix(".gif"), *scene, self.palette)
         return picture
 
 
@@ -60,21 +72,29 @@ def explain(
         raise InputError(f"There is no class '{class_name}'. {suggest(class_name, ensemble.classes)}")
     reader = ensemble.blueprint.reader
     decoded = reader.read(source)
-    members = ensemble.member_probabilities(decoded.items)
-    outcome = Outcome.of(ensemble.blueprint, ensemble.fusion, members, np.array([len(members)]))
+    outcome = ensemble.outcome(decoded.items)
     target = int(outcome.decided[0]) if class_name is None else ensemble.classes.index(class_name)
     index = int(outcome.by_item[:, target].argmax())
     item = decoded.items[index]
-    attribution = attribute(
-        make_case(ensemble.module, item, reader.kind, target, settings, seed, ensemble.device), method
-    )
+    case = make_case(ensemble.module, item, reader.kind, target, settings, seed, ensemble.device)
+    with exact_convolutions():
+        attribution = attribute(case, method)
+    name, probability = ensemble.classes[target], float(outcome.probabilities[0, target])
+    facts, notes, over_time = attribution.facts, attribution.notes, None
+    if set(parts_of(method)) & set(NEED_BASELINE):
+        facts["empty_probability"] = empty = float(case.hiding(np.zeros((1, case.feature_count), bool))[0, target])
+        if empty > max(0.5, probability - 0.1):
+            notes += (f"The empty input already gets {empty:.2f}, so the map shows only what changes that.",)
     subject: Image.Image | np.ndarray
     if reader.kind == "images":
-        subject, facts = read_image(source), attribution.facts
+        subject = read_image(source)
         inside = Image.fromarray(attribution.values).crop(reader.box(subject.size))
         values = np.asarray(inside.resize(subject.size, Image.Resampling.BILINEAR))
     else:
-        subject, values = item, attribution.values.mean(axis=0)
-        facts = attribution.facts | {"window": index}
-    probability = float(outcome.probabilities[0, target])
-    return Explanation(values, method, ensemble.classes[target], probability, facts, attribution.notes, reader, subject)
+        subject, over_time, facts["window"] = item, attribution.values, index
+        if method in ("cam", "gradcam"):
+            over_time = over_time / (np.abs(over_time.mean(axis=0)).max() or 1)
+        values = over_time.mean(axis=0)
+    if method in ("cam", "gradcam") and values.any() and values.max() <= 0:
+        notes += ("Nothing in this map supports the class.",)
+    return Explanation(values, method, name, probability, facts, notes, reader, subject, over_time, settings.palette)

@@ -2,7 +2,6 @@
 
 import copy
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,8 @@ from timm.layers import SelectAdaptivePool2d
 from torch import Tensor, nn
 
 from foldwise.cohort.errors import InputError, suggest
+from foldwise.training.plain_cnns import SKIN_CNN, SMALL_CNNS, skin_cnn, small_cnn
 from foldwise.training.settings import Recipe
-
-SMALL_CNNS = {"small-cnn": (16, 32, 48, 64), "tiny-cnn": (16, 24, 32)}
 
 
 class Normalise(nn.Module):
@@ -36,10 +34,14 @@ def build_backbone(
     """The trunk and the body for images of this height and width."""
     name = str(recipe.architecture)
     example = torch.rand(1, 3, *size, generator=torch.Generator().manual_seed(0))
+    if name in (*SMALL_CNNS, SKIN_CNN) and recipe.freeze:
+        raise InputError(f"'{name}' has no pretrained weights to freeze. Set freeze to 0.")
+    if name == SKIN_CNN:
+        if recipe.stages or recipe.pooling != "avg":
+            raise InputError(f"'{name}' ends in a dense layer. Leave stages and pooling unset.")
+        return nn.Identity(), skin_cnn(size, outputs)
     if name in SMALL_CNNS:
-        if recipe.freeze:
-            raise InputError(f"'{name}' has no pretrained weights to freeze. Set freeze to 0.")
-        normalise, stages = Normalise((0.5,) * 3, (0.25,) * 3), _small_cnn(SMALL_CNNS[name])
+        normalise, stages = Normalise((0.5,) * 3, (0.25,) * 3), small_cnn(SMALL_CNNS[name])
     else:
         model = copy.deepcopy(_timm_model(name, recipe.weights if initialise else "none", size))
         normalise = Normalise(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
@@ -57,23 +59,10 @@ def build_backbone(
     return nn.Sequential(normalise, *kept[: recipe.freeze]), nn.Sequential(*kept[recipe.freeze :], pool, classifier)
 
 
-def _small_cnn(widths: tuple[int, ...]) -> list[nn.Module]:
-    def layer(before: int, after: int, kernel: int, stride: int) -> list[nn.Module]:
-        convolution = nn.Conv2d(before, after, kernel, stride, 1, bias=False, padding_mode="replicate")
-        return [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
-
-    stages = [
-        layer(3, widths[0], 4, 2),
-        *(layer(a, b, 3, 2) for a, b in pairwise(widths)),
-    ]
-    stages[-1] += layer(widths[-1], widths[-1], 3, 1)
-    return [nn.Sequential(*layers) for layers in stages]
-
-
 @lru_cache(maxsize=8)
 def _timm_model(name: str, weights: str, size: tuple[int, ...]) -> Any:
     if not timm.is_model(name):
-        known = [*timm.list_models(), *SMALL_CNNS]
+        known = [*timm.list_models(), *SMALL_CNNS, SKIN_CNN]
         raise InputError(f"There is no image architecture '{name}'. {suggest(name.split('.')[0], known)}")
     local = None if weights in ("pretrained", "none") else weights
     if local and not Path(local).is_file():

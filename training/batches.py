@@ -29,6 +29,11 @@ class Batches:
             draws[:] = recipe.windows
         if is_training:
             draws[examples.labels == 1] *= recipe.positive_draws
+            for label in np.unique(examples.labels):
+                own = np.flatnonzero(examples.labels == label)
+                draws[own] += np.bincount(
+                    np.arange(recipe.balance_to - draws[own].sum()) % len(own), minlength=len(own)
+                )
         self.samples = np.repeat(np.arange(len(draws)), draws)
         self.places = np.concatenate([(np.arange(count) + 0.5) / count for count in draws])
         self.size = min(recipe.batch_size, len(self.samples))

@@ -92,6 +92,14 @@ class Runner:
             raise
 
 
+@contextmanager
+def started_runner(settings: ComputeSettings, progress: Progress) -> Iterator[Runner]:
+    from foldwise.training.hardware import choose_device
+
+    with local_executor(settings, choose_device(settings.device)) as executor:
+        yield Runner(executor, progress)
+
+
 def _start_worker(search_path: tuple[str, ...]) -> None:
     sys.path[:] = search_path
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
@@ -37,20 +38,31 @@ def apply_in_batches(
     function: Callable[[Tensor], Tensor], items: np.ndarray, indices: np.ndarray, device: str
 ) -> np.ndarray:
     size = batch_size_for(items[0].size, device)
-    batches = [indices[start : start + size] for start in range(0, len(indices), size)]
+    return in_batches(
+        lambda batch: function(as_inputs(items[indices[batch]], device)), len(indices), size, device
+    ).numpy()
+
+
+def in_batches(function: Callable[[slice], Tensor], count: int, size: int, device: str) -> Tensor:
+    """Join a function's results for the slices of `count` inputs, without gradients."""
+    batches = [slice(start, start + size) for start in range(0, count, size)]
 
     @torch.inference_mode()
-    def apply(batch: np.ndarray) -> Tensor:
-        return function(as_inputs(items[batch], device)).cpu()
+    def apply(batch: slice) -> Tensor:
+        return function(batch).cpu()
 
     threads = torch.get_num_threads()
-    # TF32 would cost a GPU's results three digits.
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with exact_convolutions():
         if device != "cpu" or not 1 < threads <= len(batches):
-            return torch.cat([apply(batch) for batch in batches]).numpy()
+            return torch.cat([apply(batch) for batch in batches])
         # Small layers share cores badly, so each core takes whole batches.
         try:
             with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-                return torch.cat(list(pool.map(apply, batches))).numpy()
+                return torch.cat(list(pool.map(apply, batches)))
         finally:
             torch.set_num_threads(threads)
+
+
+def exact_convolutions() -> AbstractContextManager[None]:
+    """TF32 would cost a GPU's results three digits."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)

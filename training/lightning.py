@@ -11,7 +11,7 @@ import pytorch_lightning as lightning
 import torch
 from pytorch_lightning.callbacks import EarlyStopping
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from pytorch_lightning.utilities.types import LRSchedulerConfigType, OptimizerLRScheduler
 from torch import Tensor, nn
 
 from foldwise.training.augment import AUGMENTERS, mix_pairs
@@ -22,6 +22,8 @@ from foldwise.training.settings import Recipe
 Batch = tuple[np.ndarray, Tensor]
 History = list[dict[str, float]]
 MAX_GRADIENT_NORM = 5.0
+RATE_STEPS = 4
+PLATEAU_EPOCHS = 3
 
 
 class MemberModule(lightning.LightningModule):
@@ -41,6 +43,10 @@ class MemberModule(lightning.LightningModule):
     ) -> None:
         super().__init__()
         self.prepare, self.tuned = prepare.eval(), tuned.train()
+        if recipe.keep_norms:
+            norms = [layer for layer in tuned.modules() if isinstance(layer, nn.BatchNorm2d)]
+            for norm in norms[: len(norms) * (RATE_STEPS - 1) // RATE_STEPS]:
+                norm.eval()
         self.recipe, self.kind, self.on_epoch = recipe, kind, on_epoch
         self.uses_bfloat16 = precision == "bfloat16"
         self.register_buffer("class_weights", class_weights)
@@ -68,10 +74,12 @@ class MemberModule(lightning.LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         recipe, parameters = self.recipe, list(self.tuned.parameters())
-        groups = [
-            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-        ]
+        by_setting: dict[tuple[float, float], list[nn.Parameter]] = {}
+        for index, parameter in enumerate(parameters):
+            earliness = 1 - (RATE_STEPS * index // len(parameters)) / (RATE_STEPS - 1)
+            rate = recipe.learning_rate * recipe.early_rate**earliness
+            by_setting.setdefault((rate, recipe.weight_decay * (parameter.ndim > 1)), []).append(parameter)
+        groups = [{"params": each, "lr": rate, "weight_decay": decay} for (rate, decay), each in by_setting.items()]
         optimizer = (
             torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
             if recipe.optimizer == "adamw"
@@ -79,9 +87,14 @@ class MemberModule(lightning.LightningModule):
         )
         if recipe.schedule == "constant":
             return optimizer
+        if recipe.schedule == "plateau":
+            # PyTorch's patience is the number of bad epochs that it lets pass.
+            halving = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", 0.5, PLATEAU_EPOCHS - 1)
+            watched: LRSchedulerConfigType = {"scheduler": halving, "monitor": "stopping_accuracy", "strict": False}
+            return {"optimizer": optimizer, "lr_scheduler": watched}
         steps = max(8, int(self.trainer.estimated_stepping_batches))
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, recipe.learning_rate, steps, pct_start=0.25, cycle_momentum=False
+            optimizer, [rate for rate, _ in by_setting], steps, pct_start=0.25, cycle_momentum=False
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
@@ -100,6 +113,9 @@ class MemberModule(lightning.LightningModule):
             log_probabilities = self.tuned(self.prepare(inputs))
         loss = -(targets * log_probabilities).sum(dim=1).mean()
         self.log(name, loss, on_step=False, on_epoch=True, batch_size=len(inputs))
+        if not self.trainer.training:
+            accuracy = (log_probabilities.argmax(1) == targets.argmax(1)).float().mean()
+            self.log("stopping_accuracy", accuracy, batch_size=len(inputs))
         return loss
 
 

@@ -78,7 +78,7 @@ class MemberStore:
         network = build_network(recipe, cohort.reader, len(cohort.classes))
         precision = choose_precision(network.tuned, device, self.compute.precision)
         machine = (device, precision, job_threads(self.compute), version("foldwise"))
-        content, origin = recipe.model_dump(exclude={"name"}), origin_digest(recipe)
+        content, origin = recipe.model_dump(exclude={"name"}, exclude_defaults=True), origin_digest(recipe)
         members = []
         for fold in left_out:
             seed = seed_of(self.seed, recipe.name, fold)

@@ -1,6 +1,5 @@
 """One shape for every member, whatever its architecture and kind of data."""
 
-import hashlib
 import inspect
 import pkgutil
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.items import Reader
+from foldwise.cohort.storage import file_digest
 from foldwise.training.gcn.choices import gcn_choices
 from foldwise.training.gcn.network import Gcn
 from foldwise.training.heads import HEADS, output_count
@@ -63,8 +63,7 @@ def origin_digest(recipe: Recipe) -> str | None:
     file = inspect.getsourcefile(_factory(recipe)) if recipe.is_custom else recipe.weights
     if not file or file in ("pretrained", "none") or not Path(file).is_file():
         return None
-    with Path(file).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_digest(Path(file))
 
 
 def _factory(recipe: Recipe) -> Callable[[int], nn.Module]:

@@ -1,8 +1,8 @@
 """Recipes, and where they run."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from foldwise.cohort.settings import Settings
 from foldwise.training.gcn.choices import GcnChoices
@@ -38,15 +38,24 @@ class Recipe(Settings):
     batch_size: int = Field(16, ge=2)
     optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: float = Field(1e-3, gt=0)
+    early_rate: float = Field(1, gt=0, le=1, description="The first layers' learning rate, as a share of the last's.")
+    keep_norms: bool = Field(False, description="Batch norms keep their statistics, but in the last quarter.")
     weight_decay: float = Field(0.05, ge=0)
-    schedule: Literal["one_cycle", "constant"] = "one_cycle"
+    schedule: Literal["one_cycle", "constant", "plateau"] = "one_cycle"
     stopping: Literal["none", "inner", "left_out"] = Field(
         "none", description="Stop early on an inner split; or, as the papers do, on the left-out fold."
     )
     patience: int = Field(10, ge=1)
     class_weights: bool = Field(True, description="Weight the loss by inverse class frequency.")
     positive_draws: int = Field(1, ge=1, le=100, description="Draw positive samples this many times as often.")
+    balance_to: int = Field(0, ge=0, le=1_000_000, description="Draw each class at least this often in an epoch.")
     augment: Augmentation = Augmentation()
+
+    @model_validator(mode="after")
+    def _has_rows_to_watch(self) -> Self:
+        if self.schedule == "plateau" and self.stopping == "none":
+            raise ValueError("the `plateau` schedule watches the stopping rows, so set stopping to inner or left_out")
+        return self
 
     @property
     def trunk(self) -> tuple[Any, ...] | None:

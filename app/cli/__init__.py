@@ -20,8 +20,11 @@ for command in (
     studies.run,
     studies.search,
     models.predict,
+    models.evaluate,
     models.explain,
+    models.audit,
     fusion.evolve,
+    fusion.compare,
     models.ui,
 ):
     app.command()(command)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldwise.cli.terminal import print_next, print_table, progress_bars, short
+from foldwise.cli.terminal import Changes, print_next, print_table, progress_bars, short
 from foldwise.cohort.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,8 +18,9 @@ Source = Annotated[
     Path, typer.Argument(metavar="STUDY.yaml|DATA", help="A study file, manifest or folder of class folders.")
 ]
 Out = Annotated[Path | None, typer.Option(help="The study folder. By default it is made in ./foldwise-runs/.")]
-Preset = Annotated[str | None, typer.Option(help="quick, standard (the default), ecg-paper or infant-paper.")]
-Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")]
+Preset = Annotated[
+    str | None, typer.Option(help="quick, standard (the default), ecg-paper, skin-paper or infant-paper.")
+]
 Dev = Annotated[bool, typer.Option("--dev", help="Keep the test part sealed, and score the validation part.")]
 
 
@@ -45,7 +46,7 @@ def check(
 ) -> None:
     """Read every file, and show the counts, the planned parts and all problems."""
     from foldwise import pipeline
-    from foldwise.report.findings import part_rows
+    from foldwise.report.findings import outlook, part_rows
     from foldwise.study.loading import parse_overrides
 
     try:
@@ -65,7 +66,7 @@ def check(
     print(f"Read {summary['samples']} samples of {summary['groups']} groups. Networks will see {seen}.")
     print_table(part_rows(summary))
     positive = [f"Positive: {', '.join(summary['positive'])}."] if summary["positive"] else []
-    print(*positive, *summary["notes"], "No problems found.", sep="\n")
+    print(*positive, *summary["notes"], outlook(summary), "No problems found.", sep="\n")
     options = [word for change in changes or [] for word in ("--set", change)]
     print_next("run", source, *(["--preset", preset] if preset else []), *options)
 
@@ -92,17 +93,22 @@ def _carry_out(
     changes: list[str] | None,
     dev: bool,
 ) -> None:
-    from foldwise.report.findings import HEADLINE_METRICS, cautions, finding, score_rows
     from foldwise.study.loading import parse_overrides
 
     with progress_bars() as progress:
         result = start(source, out, preset=preset, settings=parse_overrides(changes or []), dev=dev, progress=progress)
+    print_result(result)
+    print(f"Model:  {result.model_uri}")
+    print_next("ui")
+
+
+def print_result(result: "Result") -> None:
+    from foldwise.report.findings import HEADLINE_METRICS, cautions, finding, score_rows, site_finding
+
     results = result.results
     rows = score_rows(results[results["scored_part"]], HEADLINE_METRICS)
     # Short intervals keep the table within 80 columns.
     print_table([[cell.replace(" to ", "-") for cell in row] for row in rows])
-    print("", finding(results), *cautions(results), *results["notes"], "", sep="\n")
+    print("", finding(results), *site_finding(results), *cautions(results), *results["notes"], "", sep="\n")
     print(f"Tree:   {results['fusion']['formula']}")
     print(f"Report: {short(result.folder / 'report.html')}")
-    print(f"Model:  {result.model_uri}")
-    print_next("ui")

@@ -1,4 +1,4 @@
-"""Synthetic infant movement. In an abnormal recording one wrist or ankle trembles; the manifest says which."""
+"""Synthetic infant movement. In an abnormal recording one wrist or ankle trembles; its `mask` names it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,7 +41,7 @@ def make_samples(folder: Path, infants: int = 120) -> Iterator[dict[str, str]]:
             path = f"recordings/synthetic-{infant:03d}-{visit}.npz"
             np.savez(folder / path, xy=_move(generator, planted), joint_names=LAYOUT.joints, fps=FPS)
             label = "abnormal" if planted else "normal"
-            yield {"path": path, "label": label, "group": f"synthetic-{infant:03d}", "planted_joint": planted}
+            yield {"path": path, "label": label, "group": f"synthetic-{infant:03d}", "mask": planted}
 
 
 def _move(generator: np.random.Generator, planted: str) -> np.ndarray:

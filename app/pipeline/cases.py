@@ -10,22 +10,20 @@ import numpy as np
 from foldwise.ensembles.blueprint import Outcome
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.explain import ExplainSettings
+from foldwise.pipeline.tested import Tested
 from foldwise.training.members import MemberStore
 
 
-def explain_cases(
-    store: MemberStore, part: str, outcome: Outcome, settings: ExplainSettings, folder: Path
-) -> list[dict[str, Any]]:
+def explain_cases(store: MemberStore, tested: Tested, settings: ExplainSettings, folder: Path) -> list[dict[str, Any]]:
     """Pictures are named by number, so that no file name or patient travels with them."""
-    cohort = store.cohort
-    rows = cohort.rows(part)
-    labels, cases, jobs = cohort.labels(rows), [], []
+    cohort, (outcome,) = store.cohort, tested.outcomes
+    labels, cases, jobs = tested.scored.labels, [], []
     for number, index in enumerate(_choose(labels, outcome)[: settings.cases], start=1):
         label, predicted = (cohort.classes[values[index]] for values in (labels, outcome.decided))
         verdict = "right" if label == predicted else "wrong"
         cases.append({"row": index + 1, "label": label, "predicted": predicted})
         caption = f"{verdict.capitalize()}: labelled '{label}', predicted '{predicted}'."
-        file = cohort.samples["file"].iloc[rows[index]]
+        file = tested.samples["file"][index]
         jobs.append(
             partial(
                 _explain,

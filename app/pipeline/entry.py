@@ -6,8 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from foldwise.cohort.cohort import Cohort, load_cohort
 from foldwise.cohort.errors import Problems
+from foldwise.cohort.splits import TEST
+from foldwise.evaluation.planning import expected_intervals
+from foldwise.evaluation.subgroups import subgroup_columns
 from foldwise.mlflow import WORKSPACE
 from foldwise.pipeline.folder import claimed
 from foldwise.pipeline.result import Result
@@ -30,7 +35,12 @@ def check(
     with tempfile.TemporaryDirectory() as scratch, problems.collect():
         cohort = read_cohort(study, Path(scratch), progress)
     problems.raise_any()
-    return cohort.summary() | {"notes": cohort.notes}
+    tested = cohort.samples if cohort.outer_parts else cohort.samples.iloc[cohort.rows(TEST)]
+    sizes = tested.groupby("label")["group"].nunique()
+    # Of several classes, the rarest has the widest interval.
+    name = cohort.classes[1] if len(cohort.classes) == 2 else str(sizes.idxmin())
+    expected = expected_intervals(int(sizes[name]), int(sizes.sum() - sizes[name]))
+    return cohort.summary() | {"notes": cohort.notes, "expected": {"class": name, "intervals": expected}}
 
 
 def run(
@@ -75,6 +85,8 @@ def _start(
     study = load_study(Path(source), preset, settings, problems)
     if dev and not study.split.validation:
         problems.append("--dev scores the validation part, and this study has none. Set split.validation=true.")
+    if dev and study.split.outer_folds:
+        problems.append("--dev seals a test part, and split.outer_folds tests every group. Use one of them.")
     label = f"{study.name}-{'search' if searches else study.preset}"
     with claimed(Path(out or WORKSPACE / label).resolve()) as folder:
         cohort = None
@@ -92,6 +104,15 @@ def _start(
 
 def read_cohort(study: Study, scratch: Path, progress: Progress = no_progress) -> Cohort:
     source, advance = Path(str(study.data.manifest)), progress("Reading files")
-    return load_cohort(
+    cohort = load_cohort(
         source, scratch / "items", study.data, study.split, study.images, study.poses, study.seed, advance
     )
+    problems, evidence = Problems(), study.evidence
+    with problems.collect():
+        subgroup_columns(list(cohort.samples.columns), evidence.subgroups)
+    if evidence.site_matrix and len(cohort.samples.get("site", pd.Series()).unique()) < 2:
+        problems.append("evidence.site_matrix needs a `site` column with at least two sites.")
+    if (evidence.threshold.stated or evidence.prevalence) and not cohort.positive:
+        problems.append("With several classes, evidence.threshold and evidence.prevalence need data.positive.")
+    problems.raise_any()
+    return cohort

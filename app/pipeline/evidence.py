@@ -1,102 +1,84 @@
-"""Score the ensemble and its baselines on one part. Only here are test labels compared with anything."""
+"""Scores, curves and their pictures. Only here and in the site matrix are test labels compared with anything."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.splits import TEST
+from foldwise.cohort.labels import encode
 from foldwise.cohort.tables import write_table
-from foldwise.ensembles.assembly import Assembly
-from foldwise.ensembles.blueprint import Outcome, summed
-from foldwise.ensembles.fusion.fusion import pool_items
-from foldwise.ensembles.settings import Pooling
-from foldwise.evaluation import EvidenceSettings
-from foldwise.evaluation.bootstrap import score_models
-from foldwise.evaluation.figures import draw_curves, draw_risk
-from foldwise.evaluation.metrics import score
+from foldwise.evaluation.charts import draw_calibration, draw_confusion, draw_curves, draw_distributions
+from foldwise.evaluation.curves import curves_of
+from foldwise.evaluation.evidence import Evidence, by_model, in_depth
+from foldwise.evaluation.figures import draw_risk
+from foldwise.evaluation.subgroups import levels_of, site_alone, subgroup_columns, within
+from foldwise.pipeline.tested import Tested
 from foldwise.report.findings import MODEL_TITLES
-from foldwise.training.members import Member, MemberStore
 
-BASELINE = "best_single"
 DRAWN_TIMELINES = 6
 
 
-def score_part(
-    store: MemberStore, assembly: Assembly, part: str, settings: EvidenceSettings, folder: Path
-) -> tuple[dict[str, Any], Outcome]:
-    cohort = store.cohort
-    rows = cohort.rows(part)
-    labels, samples = cohort.labels(rows), cohort.samples.iloc[rows]
-    store.predict([(member, rows) for member in _members(assembly)], f"Predicting the {part} part")
-    outcomes = {name: approach.outcome(store, rows) for name, approach in assembly.approaches.items()}
-    if assembly.rivals and part == TEST:
-        rivals = (rival.outcome(store, rows) for rival in assembly.rivals)
-        outcomes["upper_bound"] = max(rivals, key=lambda rival: score("roc_auc", labels, rival.probabilities))
-
-    def table(truth: np.ndarray, models: dict[str, tuple[np.ndarray, np.ndarray]], baseline: str) -> dict[str, Any]:
-        return _nested(score_models(truth, models, cohort.groups(rows), baseline, settings, store.seed))
-
-    evolved = outcomes["evolved"]
-    results = {part: table(labels, {name: (o.probabilities, o.decided) for name, o in outcomes.items()}, BASELINE)}
-    if (threshold := evolved.blueprint.positive_threshold) is not None:
-        two = summed(evolved.probabilities, cohort.classes, cohort.positive)
-        is_positive = samples["label"].isin(cohort.positive).to_numpy(int)
-        results["positive_classes"] = table(is_positive, {"evolved": (two, (two[:, 1] > threshold) * 1)}, "evolved")
-    write_table(folder / "predictions.csv", evolved.table(samples))
-    curves = {MODEL_TITLES[name]: outcome.probabilities for name, outcome in outcomes.items()}
-    draw_curves(folder / "figures" / "curves.png", labels, curves, cohort.classes)
-    if cohort.reader.kind == "skeletons":
-        results["agreement"] = _error_by_agreement(labels, evolved)
-        write_table(folder / "windows.csv", evolved.window_table(samples, list(samples["seconds"])))
-        _draw_timelines(folder / "explanations" / "risk-over-time.png", samples, evolved)
-    return results, evolved
+def write_evidence(tested: Tested, part: str, known: pd.DataFrame, folder: Path) -> Evidence:
+    """`known` are the samples from which the classes' shares at each site are taken."""
+    scored, samples, settings = tested.scored, tested.samples, tested.settings
+    write_table(folder / "predictions.csv", tested.predictions)
+    evidence: Evidence = {
+        "procedure": settings.procedure,
+        "interval_level": settings.level,
+        "resamples": settings.resamples,
+    }
+    evidence |= {"scored_part": part, part: by_model(scored.table())} | in_depth(scored, tested.binary)
+    if tested.binary and len(scored.classes) > 2:
+        evidence["positive_classes"] = by_model(tested.binary.table())
+    if "site" in samples and pd.concat([samples, known])["site"].nunique() > 1:
+        evidence["sites"] = within(scored, samples["site"].astype("category"))
+        evidence["site_alone"] = site_alone(
+            scored, samples["site"], known["site"], encode(known["label"], scored.classes)
+        )
+    if columns := subgroup_columns(list(samples.columns), settings.subgroups):
+        evidence["subgroups"] = {name: within(scored, levels_of(samples[name], scored.groups)) for name in columns}
+    if "members_agree" in tested.predictions:
+        evidence["agreement"] = _error_by_agreement(tested.predictions)
+        write_table(folder / "windows.csv", tested.windows)
+        _draw_timelines(folder / "explanations" / "risk-over-time.png", tested)
+    draw_confusion(folder / "figures" / "confusion.png", np.array(evidence["confusion"]), scored.classes)
+    return evidence | _draw_curves(tested, folder / "figures")
 
 
-def describe_members(store: MemberStore, assembly: Assembly, pooling: Pooling) -> list[dict[str, Any]]:
-    cohort, described = store.cohort, []
-    for member in _members(assembly):
-        entry = {
-            "name": member.name,
-            "left_out": member.left_out,
-            "recipe": member.recipe.model_dump(mode="json"),
-        }
-        if member.left_out:
-            rows = cohort.rows(member.left_out)
-            pooled = pool_items(store.predict([(member, rows)], "Predicting")[0], cohort.item_counts(rows), pooling)
-            entry["out_of_fold"] = {name: score(name, cohort.labels(rows), pooled) for name in ("roc_auc", "log_loss")}
-        described.append(entry | member.record())
-    return described
+def _draw_curves(tested: Tested, folder: Path) -> Evidence:
+    scored, binary = tested.scored, tested.binary
+    if len(scored.classes) == 2:
+        tasks = {MODEL_TITLES[name]: scored.alone(each) for name, each in scored.models.items()}
+    else:
+        tasks = {scored.classes[i]: scored.against_rest([scored.classes[i]]) for i in np.unique(scored.labels)}
+        tasks |= {"Positive classes": binary} if binary else {}
+    lines = {
+        name: curves_of(task.labels == 1, task.main.probabilities[:, 1], task.groups, task.settings, task.seed)
+        for name, task in tasks.items()
+    }
+    draw_curves(folder / "curves.png", lines, 1 if len(scored.classes) == 2 else len(lines))
+    draw_distributions(
+        folder / "distributions.png", scored, tested.outcomes[0].fusion.threshold if len(tested.blocks) == 1 else None
+    )
+    if not binary:
+        draw_calibration(folder / "calibration.png", lines, None)
+        return {}
+    name, own = list(lines.items())[0 if len(scored.classes) == 2 else -1]
+    draw_calibration(folder / "calibration.png", {name: own}, (own, binary.labels.mean()))
+    return {"decision_curve": own.net_benefit.rename(columns={"x": "threshold"}).to_dict("records")}
 
 
-def _members(assembly: Assembly) -> list[Member]:
-    return list({m.name: m for name in ("mean", BASELINE) for m in assembly.approaches[name].members}.values())
-
-
-def _nested(table: pd.DataFrame) -> dict[str, Any]:
-    nested: dict[str, Any] = {}
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
-        nested.setdefault(row.pop("model"), {})[row.pop("metric")] = row
-    return nested
-
-
-def _error_by_agreement(labels: np.ndarray, outcome: Outcome) -> dict[str, Any]:
-    is_wrong = outcome.decided != labels
+def _error_by_agreement(predictions: pd.DataFrame) -> Evidence:
+    is_wrong, agree = predictions["predicted"] != predictions["label"], predictions["members_agree"]
     return {
-        name: {
-            "samples": int(chosen.sum()),
-            "error_rate": float(is_wrong[chosen].mean()) if chosen.any() else None,
-        }
-        for name, chosen in (("agree", outcome.agree), ("disagree", ~outcome.agree))
+        name: {"samples": int(chosen.sum()), "error_rate": float(is_wrong[chosen].mean()) if chosen.any() else None}
+        for name, chosen in (("agree", agree), ("disagree", ~agree))
     }
 
 
-def _draw_timelines(path: Path, samples: pd.DataFrame, outcome: Outcome) -> None:
-    classes, by_sample = (
-        outcome.fusion.classes,
-        np.split(outcome.by_item, samples["items"].cumsum().iloc[:-1]),
-    )
+def _draw_timelines(path: Path, tested: Tested) -> None:
+    samples, outcome = tested.blocks[0][0], tested.outcomes[0]
+    classes, by_sample = outcome.fusion.classes, np.split(outcome.by_item, samples["items"].cumsum().iloc[:-1])
     timelines = {}
     for index in np.unique(np.linspace(0, len(samples) - 1, DRAWN_TIMELINES).astype(int)):
         shown, sample = 1 if len(classes) == 2 else outcome.decided[index], samples.iloc[index]

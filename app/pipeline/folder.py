@@ -12,11 +12,12 @@ from foldwise.cohort.errors import InputError
 from foldwise.cohort.storage import read_json, remove
 
 RESULTS = "results.json"
+REFERENCE = "reference.csv"
 MARKER = "made-by-foldwise"
 # In the order in which they are moved: `results.json` goes last, since it marks a study as finished.
 OUTPUTS = (
     *("ensemble", "explanations", "figures", "predictions.csv", "windows.csv", "splits.csv", "study.yaml"),
-    *("report.html", RESULTS),
+    *(REFERENCE, "audit", "tables", "report.html", RESULTS),
 )
 
 
@@ -47,6 +48,15 @@ class StudyFolder:
                     (self.path / name).replace(archive / name)
         for name in reversed(OUTPUTS):
             remove(self.path / name)
+
+    def keeping_earlier(self, name: str, key: str) -> Path:
+        """The folder for an output with its own `results.json`. Another finished one moves to `earlier/`."""
+        target = self.path / name
+        if (target / RESULTS).exists() and (previous := read_json(target / RESULTS)["key"]) != key:
+            remove(archive := self.path / "earlier" / f"{name}-{previous}")
+            archive.parent.mkdir(exist_ok=True)
+            target.replace(archive)
+        return target
 
     def count_scoring(self, test_key: str, key: str) -> int:
         """Note that a study saw this test part's labels, and return how many different ones have."""

@@ -6,27 +6,33 @@ from typing import Any
 import yaml
 
 from foldwise.cohort.cohort import Cohort, kind_of
-from foldwise.cohort.errors import FoldwiseError, Problems
+from foldwise.cohort.errors import Problems
 from foldwise.cohort.images import ImageReader
 from foldwise.cohort.items import Reader
 from foldwise.cohort.poses.layouts import LAYOUTS
 from foldwise.cohort.poses.reader import PoseReader
+from foldwise.cohort.seen import Seen, workspace_key
 from foldwise.cohort.splits import TEST, VALIDATION
 from foldwise.cohort.storage import key_of, read_json, write_json, write_text
 from foldwise.cohort.tables import write_table
-from foldwise.ensembles.assembly import Assembly, assemble
+from foldwise.ensembles.assembly import BASELINE, ENSEMBLE, Assembly
 from foldwise.ensembles.ensemble import save_ensemble
 from foldwise.ensembles.fusion.drawing import draw_search, draw_tree
-from foldwise.ensembles.search.loop import search_architectures
+from foldwise.ensembles.fusion.fusion import pool_items
+from foldwise.evaluation.metrics import score
+from foldwise.mlflow import WORKSPACE
 from foldwise.pipeline.cases import explain_cases
-from foldwise.pipeline.evidence import describe_members, score_part
-from foldwise.pipeline.folder import RESULTS, StudyFolder
+from foldwise.pipeline.evidence import write_evidence
+from foldwise.pipeline.fitting import Plan, with_parts
+from foldwise.pipeline.folder import REFERENCE, RESULTS, StudyFolder
 from foldwise.pipeline.provenance import versions
+from foldwise.pipeline.sites import describe_sites
+from foldwise.pipeline.tested import Tested, predict_part
 from foldwise.report.page import write_report
 from foldwise.study import Study
-from foldwise.training.executor import Progress, Runner, local_executor
+from foldwise.training.executor import Progress, started_runner
 from foldwise.training.hardware import choose_device
-from foldwise.training.members import Member, MemberStore, check_recipes
+from foldwise.training.members import MemberStore, check_recipes
 
 
 def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
@@ -51,90 +57,91 @@ def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
 def run_stages(
     study: Study, cohort: Cohort, folder: StudyFolder, dev: bool, searches: bool, progress: Progress
 ) -> None:
-    with local_executor(study.compute, choose_device(study.compute.device)) as executor:
-        runner = Runner(executor, progress)
+    search_folder = folder.work if searches else None
+    with started_runner(study.compute, progress) as runner:
         store = MemberStore(cohort, folder.work / "members", folder.scratch, study.compute, study.seed, runner)
-        candidates: list[dict[str, Any]] = []
-        if searches:
-            found = search_architectures(store, study.recipes[0], study.search, study.fusion.pooling, folder.work)
-            study, candidates = study.model_copy(update={"recipes": found.winners}), found.candidates
-        members = [member for recipe in study.recipes for member in store.plan(recipe, cohort.folds)]
-        key = _study_key(study, cohort, members, dev, len(candidates))
-        if not folder.holds(key):
-            store.train(members)
-            members, notes = _without_diverged(members)
-            assembly = assemble(store, members, study.fusion, use_validation=not dev)
+        plan = Plan.of(study, store, search_folder)
+        if not folder.holds(key := _study_key(plan, dev)):
+            assembly, notes = plan.fit(dev)
+            part, blocks = VALIDATION if dev else TEST, []
+            for number, parts in enumerate(cohort.outer_parts, start=1):
+                outer = with_parts(store, parts, f"Outer fold {number}")
+                blocks.append(predict_part(outer, Plan.of(study, outer, search_folder).fit(dev)[0], TEST))
+            tested = Tested(blocks or [predict_part(store, assembly, part)], study.evidence, study.seed)
             folder.set_aside(key)
-            results = _write_outputs(study, store, assembly, folder, key, dev)
-            results |= {"notes": notes + results["notes"], "candidates": candidates}
-            write_report(folder.path, study, results)
-            write_json(folder.path / RESULTS, results)
+            results: dict[str, Any] = {"key": key, "classes": cohort.classes, "run_id": None, "model_uri": None}
+            results |= _write_ensemble(plan, assembly, folder.path) | _write_scores(plan, assembly, tested, folder, dev)
+            results |= {"data": cohort.summary(), "notes": notes + cohort.notes, "versions": versions()}
+            write_json(folder.scratch / RESULTS, results)
+            write_report(folder.path, read_json(folder.scratch / RESULTS))
+            (folder.scratch / RESULTS).replace(folder.path / RESULTS)
     advance = progress("Logging to MLflow")
     advance(0, 1)
     from foldwise.pipeline.tracking import track
 
     results = read_json(folder.path / RESULTS)
-    write_json(folder.path / RESULTS, results | track(folder.path, study, results))
+    write_json(folder.path / RESULTS, results | track(folder.path, plan.study, results))
     advance(1, 1)
 
 
-def _study_key(study: Study, cohort: Cohort, members: list[Member], dev: bool, candidates: int) -> str:
-    settings = study.model_dump(exclude={"data": {"manifest"}, "compute": True, "tracking": True, "search": True})
-    rows = cohort.samples[["path", "digest", "label", "group", "part"]].to_numpy()
-    return key_of(settings, rows, [member.folder.name for member in members], dev, candidates, versions()["foldwise"])
+def _study_key(plan: Plan, dev: bool) -> str:
+    unused = dict.fromkeys(("compute", "tracking", "search", "audit"), True)
+    settings = plan.study.model_dump(exclude={"data": {"manifest"}, **unused})
+    rows = plan.store.cohort.samples.drop(columns=["file", "mask_file", "seconds"], errors="ignore").to_numpy()
+    members = [member.folder.name for member in plan.members]
+    return key_of(settings, rows, members, dev, len(plan.candidates), versions()["foldwise"])
 
 
-def _without_diverged(members: list[Member]) -> tuple[list[Member], list[str]]:
-    """A leaf needs a member for every fold, so a recipe goes as a whole."""
-    diverged = {member.recipe.name: member.name for member in members if member.record()["diverged"]}
-    kept = [member for member in members if member.recipe.name not in diverged]
-    if not kept:
-        raise FoldwiseError("Training diverged for every recipe. Lower training.learning_rate.")
-    return kept, [
-        f"Member {member} diverged, so the recipe '{recipe}' is left out." for recipe, member in diverged.items()
-    ]
-
-
-def _write_outputs(
-    study: Study, store: MemberStore, assembly: Assembly, folder: StudyFolder, key: str, dev: bool
-) -> dict[str, Any]:
-    cohort, evolved, path = store.cohort, assembly.approaches["evolved"], folder.path
-    write_table(path / "splits.csv", cohort.samples[["path", "label", "group", "part"]])
-    write_text(
-        path / "study.yaml",
-        yaml.safe_dump(study.model_dump(mode="json"), sort_keys=False, allow_unicode=True),
-    )
+def _write_ensemble(plan: Plan, assembly: Assembly, path: Path) -> dict[str, Any]:
+    study, samples, evolved = plan.study, plan.store.cohort.samples, assembly.approaches[ENSEMBLE]
+    write_table(path / "splits.csv", samples.filter(["path", "label", "group", "part", "outer_fold"]))
+    write_text(path / "study.yaml", yaml.safe_dump(study.model_dump(mode="json"), sort_keys=False, allow_unicode=True))
     save_ensemble(path / "ensemble", evolved.blueprint, evolved.fusion, evolved.members)
+    Seen.of(samples[samples["part"] != TEST], workspace_key(WORKSPACE)).save(path / "ensemble")
     draw_tree(path / "figures" / "tree.png", evolved.fusion)
     if assembly.selection.history:
         draw_search(path / "figures" / "evolution.png", assembly.selection, study.fusion)
-    part = VALIDATION if dev else TEST
-    test_key = key_of(sorted(cohort.samples["digest"].iloc[cohort.rows(TEST)]))
-    times_scored = None if dev else folder.count_scoring(test_key, key)
-    scores, outcome = score_part(store, assembly, part, study.evidence, path)
-    return {
-        "key": key,
-        "classes": cohort.classes,
-        "run_id": None,
-        "model_uri": None,
-        "scored_part": part,
-        "times_scored": times_scored,
-        "procedure": study.evidence.procedure,
-        "interval_level": study.evidence.level,
-        **scores,
-        "fusion": {
-            "method": study.fusion.method,
-            "formula": evolved.fusion.formula,
-            "reason": assembly.selection.reason,
-            "threshold": evolved.fusion.threshold,
-            "members": [member.name for member in evolved.members],
-            "best_single": assembly.approaches["best_single"].members[0].name,
-            "history": assembly.selection.history,
-            "front": assembly.selection.describe_front(assembly.leaves),
-        },
-        "explanations": explain_cases(store, part, outcome, study.explain, path),
-        "data": cohort.summary(),
-        "members": describe_members(store, assembly, study.fusion.pooling),
-        "notes": cohort.notes,
-        "versions": versions(),
+    fusion = {
+        "method": study.fusion.method,
+        "formula": evolved.fusion.formula,
+        "reason": assembly.selection.reason,
+        "threshold": evolved.fusion.threshold,
+        "positive_threshold": evolved.blueprint.positive_threshold,
+        "members": [member.name for member in evolved.members],
+        "best_single": assembly.approaches[BASELINE].members[0].name,
+        "history": assembly.selection.history,
+        "front": assembly.selection.describe_front(assembly.leaves),
     }
+    return {"fusion": fusion, "members": _describe_members(plan, assembly), "candidates": plan.candidates}
+
+
+def _write_scores(plan: Plan, assembly: Assembly, tested: Tested, folder: StudyFolder, dev: bool) -> dict[str, Any]:
+    study, cohort, part = plan.study, plan.store.cohort, VALIDATION if dev else TEST
+    approach = [member.folder.name for member in assembly.members], vars(assembly.approaches[ENSEMBLE].fusion)
+    times_scored = None if dev else folder.count_scoring(key_of(sorted(tested.samples["digest"])), key_of(approach))
+    evidence = write_evidence(tested, part, cohort.samples.iloc[cohort.rows(*cohort.folds)], folder.path)
+    shown = tested
+    if cohort.outer_parts:
+        # The saved ensemble has no test rows of its own. These stand in for its pictures and its stored predictions.
+        own = VALIDATION if study.split.validation else cohort.folds[0]
+        shown = Tested([predict_part(plan.store, assembly, own)], study.evidence, study.seed)
+        write_table(folder.path / REFERENCE, shown.predictions)
+    cases = explain_cases(plan.store, shown, study.explain, folder.path)
+    return (
+        evidence
+        | describe_sites(plan, evidence, dev, folder.path)
+        | {"times_scored": times_scored, "explanations": cases}
+    )
+
+
+def _describe_members(plan: Plan, assembly: Assembly) -> list[dict[str, Any]]:
+    cohort, described = plan.store.cohort, []
+    for member in assembly.members:
+        entry = {"name": member.name, "left_out": member.left_out, "recipe": member.recipe.model_dump(mode="json")}
+        if member.left_out:
+            rows = cohort.rows(member.left_out)
+            (items,) = plan.store.predict([(member, rows)], "Predicting")
+            pooled = pool_items(items, cohort.item_counts(rows), plan.study.fusion.pooling)
+            entry["out_of_fold"] = {name: score(name, cohort.labels(rows), pooled) for name in ("roc_auc", "log_loss")}
+        described.append(entry | member.record())
+    return described

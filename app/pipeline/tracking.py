@@ -3,11 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from foldwise.mlflow.runs import RunRecord, StudyRecord, evolution_metrics, log_study
+from foldwise.cohort.storage import read_json
+from foldwise.mlflow.runs import DESCRIPTION_TAG, RunRecord, StudyRecord, evolution_metrics, log_run, log_study
 from foldwise.mlflow.settings import database_file, tracking_uri
 from foldwise.mlflow.store import explaining_failure
+from foldwise.pipeline.folder import RESULTS
 from foldwise.report.findings import markdown_summary
 from foldwise.study import Study
+from foldwise.study.loading import read_study_file
+
+EVIDENCE = (
+    *("positive_classes", "agreement", "by_class", "by_group", "consistency", "at_prevalence", "tests"),
+    *("subgroups", "sites", "site_alone", "site_matrix", "site_statistics"),
+)
 
 
 def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]:
@@ -17,6 +25,7 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     if is_local or study.tracking.share_cases:
         files += [*sorted(folder.glob("explanations/*.png")), folder / "report.html"]
     if is_local:
+        files += sorted(folder.glob("tables/*"))
         files += [folder / name for name in ("study.yaml", "splits.csv", "predictions.csv")]
     params = study.model_dump(mode="json", exclude={"recipes": True, "data": {"manifest"}})
     params.pop("poses" if results["data"]["kind"] == "images" else "images")
@@ -24,7 +33,7 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
         params.pop("search")
     params["data"] |= {key: results["data"][key] for key in ("fingerprint", "samples", "groups", "classes", "positive")}
     params |= {"recipes": [recipe.name for recipe in study.recipes], "versions": results["versions"]}
-    metrics = {key: results[key] for key in (part, "positive_classes", "agreement") if key in results}
+    metrics = evidence_metrics(results)
     metrics["fusion"] = {
         "threshold": fusion["threshold"],
         "members": len(fusion["members"]),
@@ -49,6 +58,33 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     with explaining_failure(f"The study is finished and safe in {folder}"):
         run_id, model_uri = log_study(record)
     return {"run_id": run_id, "model_uri": model_uri}
+
+
+def evidence_metrics(results: dict[str, Any]) -> dict[str, Any]:
+    metrics = {key: results[key] for key in (results["scored_part"], *EVIDENCE) if key in results}
+    if curve := results.get("decision_curve"):
+        ends = ("value", "low", "high")
+        metrics["net_benefit"] = {end: [(round(100 * row["threshold"]), row[end]) for row in curve] for end in ends}
+    return metrics
+
+
+def track_follow_up(
+    kind: str,
+    folder: Path,
+    key: str,
+    params: dict[str, Any],
+    metrics: dict[str, Any],
+    description: str,
+    files: list[Path],
+    study_folder: Path | None,
+) -> str:
+    """A run for later work on an ensemble, beside its study's run where that is known."""
+    name, tags = kind, {"kind": kind, DESCRIPTION_TAG: description}
+    if study_folder:
+        name = read_study_file(study_folder / "study.yaml")["name"]
+        tags["study_run"] = read_json(study_folder / RESULTS)["run_id"] or ""
+    with explaining_failure(f"The {kind} is finished and safe in {folder}"):
+        return log_run(name, RunRecord(f"{name} {kind}" if study_folder else kind, params, metrics, tags), files, key)
 
 
 def _member_run(member: dict[str, Any], used: list[str]) -> RunRecord:

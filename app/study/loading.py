@@ -56,10 +56,10 @@ def load_study(
 ) -> Study:
     """`source` is a study file or the data. Given `problems`, bad sections go there and take their defaults."""
     is_file = source.suffix.lower() in (".yaml", ".yml")
-    own = _read_study_file(source) if is_file else {"data": {"manifest": str(source)}}
+    own = read_study_file(source) if is_file else {"data": {"manifest": str(source)}}
     changes = dict(overrides or {}) | ({"preset": preset} if preset else {})
     for key in [key for key in changes if not key.startswith("recipes.")]:
-        own = _merged(own, _nested(key, changes.pop(key)))
+        own = merged(own, nested(key, changes.pop(key)))
     stated = own.get("data") if isinstance(own.get("data"), dict) else {}
     data = validate(DataSettings, {k: v for k, v in (stated or {}).items() if k in DataSettings.model_fields}, "data")
     if not data.manifest:
@@ -69,7 +69,7 @@ def load_study(
     named = source if is_file else manifest.parent if manifest.stem.lower() == "manifest" else manifest
     base = {"name": re.sub(r"[^\w.-]+", "-", named.stem).strip("-.")[:100] or "study"}
     base |= _read_preset(kind_of(manifest, data), str(own.get("preset") or "standard"))
-    settings = _merged(base, _merged(own, {"data": {"manifest": str(manifest)}}))
+    settings = merged(base, merged(own, {"data": {"manifest": str(manifest)}}))
     for key, value in changes.items():
         _change_recipe(settings, key, value)
     try:
@@ -95,7 +95,7 @@ def _validate(settings: Tree) -> Study:
     if isinstance(recipes := settings.get("recipes"), list):
         recipes = [{"architecture": recipe} if isinstance(recipe, str) else recipe for recipe in recipes]
         settings["recipes"] = [
-            _merged({"name": _default_name(recipe, index)} | ({} if problems else shared), recipe)
+            merged({"name": _default_name(recipe, index)} | ({} if problems else shared), recipe)
             if isinstance(recipe, dict)
             else recipe
             for index, recipe in enumerate(recipes)
@@ -132,7 +132,7 @@ def _read_preset(kind: str, name: str) -> Tree:
     return _parse(presets[name].read_text(encoding="utf-8"), name)
 
 
-def _read_study_file(path: Path) -> Tree:
+def read_study_file(path: Path) -> Tree:
     try:
         if path.stat().st_size > MAX_STUDY_BYTES:
             raise InputError(f"{path} is larger than 1 MB, the limit for a study file.")
@@ -167,19 +167,19 @@ def _parse(text: str | bytes, name: str) -> Any:
     return parsed
 
 
-def _nested(key: str, value: Any) -> Tree:
+def nested(key: str, value: Any) -> Tree:
     first, _, rest = key.partition(".")
-    return {first: _nested(rest, value) if rest else str(value) if isinstance(value, Path) else copy.deepcopy(value)}
+    return {first: nested(rest, value) if rest else str(value) if isinstance(value, Path) else copy.deepcopy(value)}
 
 
-def _merged(below: Tree, above: Tree) -> Tree:
-    merged = dict(below)
+def merged(below: Tree, above: Tree) -> Tree:
+    both = dict(below)
     for key, value in above.items():
-        if not isinstance(merged.get(key), dict):
-            merged[key] = value
+        if not isinstance(both.get(key), dict):
+            both[key] = value
         elif value is not None:
-            merged[key] = _merged(merged[key], value) if isinstance(value, dict) else value
-    return merged
+            both[key] = merged(both[key], value) if isinstance(value, dict) else value
+    return both
 
 
 def _change_recipe(settings: Tree, key: str, value: Any) -> None:
@@ -188,6 +188,4 @@ def _change_recipe(settings: Tree, key: str, value: Any) -> None:
     if not (isinstance(recipes, list) and index.isdigit() and int(index) < len(recipes) and rest):
         raise InputError(f"'{key}' must name a recipe by its position from 0, as in recipes.0.epochs.")
     recipe = recipes[int(index)]
-    recipes[int(index)] = _merged(
-        recipe if isinstance(recipe, dict) else {"architecture": recipe}, _nested(rest, value)
-    )
+    recipes[int(index)] = merged(recipe if isinstance(recipe, dict) else {"architecture": recipe}, nested(rest, value))

@@ -8,7 +8,7 @@ from foldwise.cohort import DataSettings, ImageSettings, PoseSettings, Settings,
 from foldwise.cohort.labels import case_variants
 from foldwise.ensembles import FusionSettings, SearchSettings
 from foldwise.evaluation import EvidenceSettings
-from foldwise.explain import ExplainSettings
+from foldwise.explain import AuditSettings, ExplainSettings
 from foldwise.mlflow import TrackingSettings
 from foldwise.training import ComputeSettings, Recipe
 
@@ -26,6 +26,7 @@ class Study(Settings):
     search: SearchSettings = SearchSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     explain: ExplainSettings = ExplainSettings()
+    audit: AuditSettings = AuditSettings()
     compute: ComputeSettings = ComputeSettings()
     tracking: TrackingSettings = TrackingSettings()
 
@@ -36,6 +37,10 @@ class Study(Settings):
             raise ValueError("each recipe needs a name of its own")
         if self.fusion.method == "paper" and not self.split.validation:
             raise ValueError("fusion.method `paper` fits on the validation part, so it needs split.validation")
+        if self.fusion.method == "paper" and self.evidence.threshold.stated:
+            raise ValueError("fusion.method `paper` decides at 0.5, so it takes no evidence.threshold")
+        if self.evidence.site_matrix and self.split.outer_folds:
+            raise ValueError("evidence.site_matrix needs one test part, so it can't have split.outer_folds")
         budget, is_by_members = self.fusion.budget, self.fusion.cost == "members"
         least = {"paper": 1, "evolved": self.split.folds, "median": self.split.folds * len(names)}[self.fusion.method]
         if budget and is_by_members and budget < least:

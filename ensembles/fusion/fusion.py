@@ -22,7 +22,8 @@ from foldwise.ensembles.fusion.tree import (
 )
 from foldwise.ensembles.settings import Pooling
 from foldwise.evaluation.calibration import Calibration
-from foldwise.evaluation.decisions import choose_cutoffs
+from foldwise.evaluation.decisions import YOUDEN, choose_cutoffs
+from foldwise.evaluation.settings import Threshold
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ class Fusion:
         used = tuple(names[leaf] for leaf in sorted(shape(tree).leaves))
         return cls(from_json(to_json(tree, names), used), used, tuple(classes), None, (1.0,) * len(classes))
 
-    def fitted(self, labels: np.ndarray, uncalibrated: np.ndarray) -> Self:
+    def fitted(self, labels: np.ndarray, uncalibrated: np.ndarray, rule: Threshold = YOUDEN) -> Self:
         """Add the calibration and the cutoffs, from the tree's output for rows that no member trained on."""
         calibration = Calibration.fit(labels, uncalibrated)
-        cutoffs = choose_cutoffs(labels, calibration.apply(uncalibrated))
+        cutoffs = choose_cutoffs(labels, calibration.apply(uncalibrated), rule)
         return replace(self, calibration=calibration, cutoffs=cutoffs)
 
     def uncalibrated(self, leaves: Sequence[Any], xp: ModuleType = np) -> Any:

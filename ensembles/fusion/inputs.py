@@ -9,11 +9,13 @@ MAX_VALUES = 200_000_000
 ROUNDING = 0.011
 
 
-def as_probabilities(values: np.ndarray, name: str, rows: np.ndarray | None = None) -> np.ndarray:
+def as_probabilities(
+    values: np.ndarray, name: str, rows: np.ndarray | None = None, dtype: type = np.float32
+) -> np.ndarray:
     """One model's rows x classes, from that or from the positive class's column. `rows` number them."""
     if values.dtype.kind not in "biuf" or values.ndim not in (1, 2) or not values.size:
         raise InputError(f"{name} must hold numbers, as rows or rows x classes, not {values.dtype} {values.shape}.")
-    values = values.astype(np.float32).reshape(len(values), -1)
+    values = values.astype(dtype).reshape(len(values), -1)
     numbers = np.arange(1, len(values) + 1) if rows is None else rows
     if (bad := ~np.isfinite(values).all(axis=1)).any():
         raise InputError(f"{name}, row {numbers[bad.argmax()]}: the value is NaN, empty or no number. Fill it in.")

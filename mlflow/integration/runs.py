@@ -1,27 +1,33 @@
 """Log a finished study: one run with its children, and the registered ensemble."""
 
+import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient, MlflowException
-from mlflow.entities import LoggedModelOutput, Metric, Param
+from mlflow.entities import LoggedModelOutput, Metric, Param, Run
 
+from foldwise.cohort.storage import key_of
 from foldwise.mlflow.model import log_ensemble
 from foldwise.mlflow.store import connected, experiment_id
 
 KEY_TAG = "foldwise.key"
+PARENT_TAG = "mlflow.parentRunId"
+DESCRIPTION_TAG = "mlflow.note.content"
+MAX_CHILDREN = 20_000
+MAX_KEY_PART = 80
 # Tells MLflow's UI that the experiment holds training runs, not traces of language models.
 TRAINING_EXPERIMENT = ("mlflow.experimentKind", "custom_model_development")
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    """Nested mappings become dotted keys, and a list of numbers becomes a curve."""
+    """Nested mappings become dotted keys, and a list of numbers, or of steps with numbers, becomes a curve."""
 
     name: str
     params: Mapping[str, Any]
@@ -44,11 +50,18 @@ class StudyRecord:
     register: bool
 
 
-def log_run(experiment: str, record: RunRecord, files: Sequence[Path]) -> None:
-    """A run without members or a model."""
-    with connected() as client, _logged(client, experiment_id(client, experiment), record, {}) as run_id:
-        for file in files:
-            client.log_artifact(run_id, str(file))
+def log_run(
+    experiment: str, record: RunRecord, files: Sequence[Path], key: str, children: Sequence[RunRecord] = ()
+) -> str:
+    """A run without a model, unless the store already holds one with that key. Returns its ID."""
+    with connected() as client:
+        identifier = experiment_id(client, experiment)
+        if finished := _finished(client, identifier, key):
+            return finished.info.run_id
+        with _family(client, identifier, record, children, key) as run_id:
+            for file in files:
+                client.log_artifact(run_id, str(file))
+        return run_id
 
 
 def evolution_metrics(history: Sequence[Sequence[float]], front: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -63,28 +76,41 @@ def log_study(study: StudyRecord) -> tuple[str, str]:
     """Return the run's ID and the model's URI. A study that the store already holds is not logged again."""
     with connected() as client:
         experiment = experiment_id(client, study.experiment)
-        client.set_experiment_tag(experiment, *TRAINING_EXPERIMENT)
-        earlier = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{study.key}'")
-        for run in earlier:
-            if run.info.status == "FINISHED" and (model_uri := run.data.tags.get("model_uri")):
-                return run.info.run_id, model_uri
-        # What a killed attempt left behind.
-        for run in earlier:
-            if run.info.status == "RUNNING":
-                client.set_terminated(run.info.run_id, "KILLED")
-            client.delete_run(run.info.run_id)
-        with _logged(
-            client, experiment, study.run, {KEY_TAG: study.key, "mlflow.note.content": study.description}
-        ) as run_id:
-            for child in study.children:
-                with _logged(client, experiment, child, {KEY_TAG: study.key, "mlflow.parentRunId": run_id}):
-                    pass
+        if finished := _finished(client, experiment, study.key):
+            return finished.info.run_id, finished.data.tags["model_uri"]
+        run = replace(study.run, tags={**study.run.tags, DESCRIPTION_TAG: study.description})
+        with _family(client, experiment, run, study.children, study.key) as run_id:
             for file in study.files:
                 inside = file.parent.relative_to(study.folder)
                 client.log_artifact(run_id, str(file), inside.as_posix() if inside.parts else None)
             model_uri = _log_model(client, experiment, run_id, study)
             client.set_tag(run_id, "model_uri", model_uri)
         return run_id, model_uri
+
+
+def _finished(client: MlflowClient, experiment: str, key: str) -> Run | None:
+    """The finished run with this key. Otherwise, clear what a killed attempt left behind."""
+    runs = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=MAX_CHILDREN)
+    for run in runs:
+        if run.info.status == "FINISHED" and PARENT_TAG not in run.data.tags:
+            return run
+    for run in runs:
+        if run.info.status == "RUNNING":
+            client.set_terminated(run.info.run_id, "KILLED")
+        client.delete_run(run.info.run_id)
+    return None
+
+
+@contextmanager
+def _family(
+    client: MlflowClient, experiment: str, record: RunRecord, children: Sequence[RunRecord], key: str
+) -> Iterator[str]:
+    client.set_experiment_tag(experiment, *TRAINING_EXPERIMENT)
+    with _logged(client, experiment, record, {KEY_TAG: key}) as run_id:
+        for child in children:
+            with _logged(client, experiment, child, {KEY_TAG: key, PARENT_TAG: run_id}):
+                pass
+        yield run_id
 
 
 def _log_model(client: MlflowClient, experiment: str, run_id: str, study: StudyRecord) -> str:
@@ -122,13 +148,25 @@ def _metrics(nested: Mapping[str, Any], model_id: str | None = None) -> list[Met
     return [
         Metric(key, float(value), now, step, model_id)
         for key, values in _flatten(nested)
-        for step, value in (enumerate(values, start=1) if isinstance(values, list) else [(0, values)])
-        if isinstance(value, int | float)
+        for step, value in _points(values)
+        if isinstance(value, int | float) and math.isfinite(value)
     ]
+
+
+def _points(values: Any) -> list[tuple[int, Any]]:
+    if not isinstance(values, list):
+        return [(0, values)]
+    return [value if isinstance(value, tuple) else (step, value) for step, value in enumerate(values, start=1)]
 
 
 def _flatten(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in nested.items():
-        # MLflow refuses most punctuation in keys.
-        name = prefix + re.sub(r"[^\w.-]", "_", str(key))
+        name = prefix + _key_part(str(key))
         yield from _flatten(value, f"{name}.") if isinstance(value, Mapping) else [(name, value)]
+
+
+def _key_part(text: str) -> str:
+    """MLflow refuses most punctuation, and long keys. A digest keeps `<5` and `>5` apart."""
+    plain = re.sub(r"[^\w.-]|^\.|\.$", "_", text.replace(" ", "_"))
+    is_faithful = plain == text.replace(" ", "_") and 0 < len(plain) <= MAX_KEY_PART
+    return plain if is_faithful else f"{plain[:MAX_KEY_PART]}_{key_of(text)[:4]}"

@@ -95,7 +95,7 @@ def test_p_values_tell_a_better_model_from_an_equal_one():
     table = scored(labels, {"a": p, "same": p, "better": (p + two(labels)) / 2}, groups)
     assert table.loc[("same", "roc_auc"), "p_value"] == 1
     assert table.loc[("better", "roc_auc"), ["p_value", "p_holm"]].tolist() == pytest.approx([1 / 1001, 2 / 1001])
-    assert paired_p_value(-1, np.array([-3.0, -1, -1, 1]), one_sided=True) == 4 / 5
+    assert paired_p_value(-1, np.array([-3.0, -1, -1, 1]), groups=None) == 4 / 5
     assert holm(np.array([0.01, 0.04, 0.03])) == pytest.approx([0.03, 0.06, 0.06])
 
 

@@ -26,6 +26,12 @@ class Predictions:
     def groups(self) -> np.ndarray:
         return self.known["group"].to_numpy() if "group" in self.known else np.arange(len(self.known))
 
+    @property
+    def summary(self) -> str:
+        groups = f"{len(set(self.groups))} groups" if "group" in self.known else "no group column, so each is its own"
+        positive = f"; positive class '{self.classes[1]}'" if len(self.classes) == 2 else ""
+        return f"{len(self.known)} rows ({groups}) of the models {', '.join(self.names)}{positive}"
+
 
 @dataclass(frozen=True)
 class Layout:
