@@ -20,7 +20,7 @@ class ExplainSettings(Settings):
 
 class AuditSettings(Settings):
     methods: Names = Field((), description="By default, all that suit the kind of data. Random is always added.")
-    cases: int | None = Field(None, ge=1, le=10_000, description="By default 10 images, or 24 windows.")
+    cases: int | None = Field(None, ge=1, le=10_000, description="By default 10 images, or 16 windows.")
     deep_cases: int = Field(3, ge=0, description="The first images, which also get the costly checks.")
     label: str | None = Field(None, description="Audit only cases of this class.")
     k: tuple[int, ...] | Literal["all"] | None = Field(None, description="Numbers of top features.")

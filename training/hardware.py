@@ -29,5 +29,5 @@ def choose_precision(network: nn.Module, device: str, wanted: str = "auto") -> s
 def batch_size_for(item_values: int, device: str | torch.device) -> int:
     """For prediction. On a CPU, batches whose activations outgrow the cache are slower."""
     if torch.device(device).type == "cpu":
-        return max(2, min(4, 800_000 // item_values))
+        return max(2, min(4, 800_000 // item_values), min(16, 28_000 // item_values))
     return max(2, min(256, 16_000_000 // item_values))

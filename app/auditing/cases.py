@@ -15,7 +15,7 @@ from foldwise.cohort.tables import plain_name
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.explain import AuditSettings
 
-USUAL_CASES = {"images": 10, "skeletons": 24}
+USUAL_CASES = {"images": 10, "skeletons": 16}
 
 
 @dataclass(frozen=True)

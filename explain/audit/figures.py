@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from foldwise.evaluation.figures import COLOURS, figure
 from foldwise.explain.audit.measures import MEASURES
@@ -26,13 +27,16 @@ def draw_audit(path: Path, curves: pd.DataFrame) -> None:
     styles[RANDOM] = {"color": "grey", "linestyle": ":"}
     columns = 2 if len(measures) == 4 else COLUMNS
     rows = -(-len(measures) // columns)
-    with figure(path, 8, 0.4 + 2.4 * rows) as drawn:
+    with figure(path, 9, 0.4 + 2.4 * rows) as drawn:
         for number, measure in enumerate(measures, start=1):
             axes, better = drawn.add_subplot(rows, columns, number), MEASURES[measure].better
             own = curves[curves["measure"] == measure]
             for method, line in own.groupby("method"):
                 axes.plot(line["k"], line["value"], marker=".", label=method, **styles[method])
             axes.set(xlabel=MEASURES[measure].axis, yscale="log" if measure.startswith("r") else "linear")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(NullFormatter())
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             axes.set_title(f"{MEASURES[measure].title} ({'higher' if better > 0 else 'lower'} is better)", fontsize=9)
         drawn.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
 

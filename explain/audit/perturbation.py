@@ -119,12 +119,19 @@ class Perturber:
             generator = np.random.default_rng(seed_of(self.case.seed, k, float(response.inputs.sum())))
             return _scaled(generator.uniform(-1, 1, (len(response.inputs), self.case.feature_count)))
         if method not in response.explanations:
-            explainer = IntegratedGradients(self.case.output)
-            size = batch_size_for(self.case.inputs.numel(), response.inputs.device)
-            options = {"n_steps": STABILITY_STEPS, "internal_batch_size": 1 if self.case.kind == "images" else size}
+            explainer, size = (
+                IntegratedGradients(self.case.output),
+                batch_size_for(self.case.inputs.numel(), response.inputs.device),
+            )
+            # An image's activations in every member fill the cache by themselves.
+            size = 1 if self.case.kind == "images" and response.inputs.is_cpu else size
             maps = [
-                explainer.attribute(one, self.case.baselines_of(one), **options).detach().sum(1)
-                for one in response.inputs.float().split(1)
+                explainer.attribute(
+                    batch, self.case.baselines_of(batch), n_steps=STABILITY_STEPS, internal_batch_size=size
+                )
+                .detach()
+                .sum(1)
+                for batch in response.inputs.float().split(size)
             ]
             response.explanations[method] = self._by_feature(maps)
         return response.explanations[method]

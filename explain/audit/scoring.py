@@ -1,6 +1,7 @@
 """Every method's scores on one case, and how long that will take."""
 
 import time
+import timeit
 from typing import Any
 
 import numpy as np
@@ -79,10 +80,10 @@ def estimate_seconds(
 ) -> tuple[float, float]:
     """For an ordinary case and for a deep one, from the time of a prediction here."""
     batch = np.stack([item] * batch_size_for(item.size, ensemble.device))
-    ensemble.member_probabilities(batch)
-    started = time.perf_counter()
-    ensemble.member_probabilities(batch)
-    unit, reader = (time.perf_counter() - started) / len(batch), ensemble.blueprint.reader
+    # A worker has one core, whatever this process has.
+    clock = time.process_time if ensemble.device == "cpu" else time.perf_counter
+    seconds = min(timeit.repeat(lambda: ensemble.member_probabilities(batch), timer=clock, repeat=3, number=1))
+    unit, reader = seconds / len(batch), ensemble.blueprint.reader
     methods, ks = audited_methods(ensemble, settings), len(audited_ks(reader, settings, explain))
     parts = {part for method in methods for part in parts_of(method)}
     hidden = BFLOAT16_COST if choose_precision(ensemble.module, ensemble.device) == "bfloat16" else 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.evaluation.bootstrap import TOO_FEW_GROUPS
-from foldwise.evaluation.intervals import SIGNIFICANCE, holm_within
+from foldwise.evaluation.intervals import SIGNIFICANCE, holm_within, wilson_interval
 from foldwise.evaluation.significance import MIN_T_GROUPS, mean_interval, paired_t_test, welch_t_test
 from foldwise.explain.audit.measures import FAITHFULNESS, MEASURES, area
 from foldwise.explain.methods import RANDOM
@@ -61,6 +61,8 @@ def _by_case(records: pd.DataFrame) -> pd.DataFrame:
 
 def _score(method: str, measure: str, cases: pd.Series, groups: pd.Series) -> dict[str, object]:
     low, high = np.clip(mean_interval(groups.to_numpy()), *MEASURES[measure].limits)
+    if measure == "pointing" and np.isfinite(low):
+        low, high = wilson_interval(groups.mean(), groups.var(ddof=0) / len(groups), len(groups), 0.95)
     return {
         **{"method": method, "measure": measure, "mean": groups.mean(), "median": cases.median()},
         **{"low": low, "high": high, "cases": len(cases), "groups": len(groups)},
