@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from foldwise.ensembles.fusion.classifier import FusionTreeClassifier
     from foldwise.model import Model, load
     from foldwise.pipeline import Result, run, search
+    from foldwise.promotion import Promotion, Refused, promote, rollback
+    from foldwise.tuning import Tuning, tune
     from foldwise.validation import evaluate
 
 __all__ = [
@@ -18,13 +20,19 @@ __all__ = [
     "FusionTreeClassifier",
     "InputError",
     "Model",
+    "Promotion",
+    "Refused",
     "Result",
+    "Tuning",
     "audit",
     "compare",
     "evaluate",
     "load",
+    "promote",
+    "rollback",
     "run",
     "search",
+    "tune",
 ]
 
 # Imported on first use, so that commands which need no torch don't wait for it.
@@ -36,6 +44,8 @@ _HOMES = {
     "ensembles.fusion.classifier": ("FusionTreeClassifier",),
     "model": ("Model", "load"),
     "pipeline": ("Result", "run", "search"),
+    "promotion": ("Promotion", "Refused", "promote", "rollback"),
+    "tuning": ("Tuning", "tune"),
 }
 
 

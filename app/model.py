@@ -25,22 +25,25 @@ class Model(Ensemble):
 
     _download: tempfile.TemporaryDirectory[str] | None = None
 
-    def predict(self, data: Data, columns: dict[str, str] | None = None) -> pd.DataFrame:
+    def predict(self, data: Data, columns: dict[str, str] | None = None, site: str | None = None) -> pd.DataFrame:
         """A row for each sample of a manifest, a folder, a file or a list of files.
 
-        `columns` names a manifest's `path`, `label` or `group` column, where it is unusual.
+        `columns` names a manifest's `path`, `label` or `group` column, where it is unusual. `site` is that of all the
+        files, for an ensemble that hides regions by site.
         """
-        return self.predict_with_windows(data, columns)[0]
+        return self.predict_with_windows(data, columns, site=site)[0]
 
     def predict_with_windows(
-        self, data: Data, columns: dict[str, str] | None = None, advance: Advance = unobserved
+        self, data: Data, columns: dict[str, str] | None = None, advance: Advance = unobserved, site: str | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """Also the risk over time: for recordings, a row for each window."""
         if isinstance(data, str | Path):
             samples = read_samples(Path(data), validate(DataSettings, columns or {}, "data"))
         else:
             samples = pd.DataFrame({"path": [str(file) for file in data], "file": [Path(file) for file in data]})
-        return self.predict_sources(samples, list(samples["file"]), advance)
+        outcome, facts = self.run(samples.assign(site=site) if site else samples, advance)
+        has_windows = self.blueprint.reader.kind == "skeletons"
+        return outcome.table(samples), outcome.window_table(samples, list(facts["seconds"])) if has_windows else None
 
     def explain(
         self,
@@ -49,6 +52,7 @@ class Model(Ensemble):
         target: str | None = None,
         seed: int = 0,
         member: str | None = None,
+        site: str | None = None,
         **settings: float | str | None,
     ) -> "Explanation":
         """Explain the predicted class, or `target`; of the whole ensemble, or of one `member` or recipe.
@@ -58,7 +62,13 @@ class Model(Ensemble):
         from foldwise.explain.explanation import explain
 
         return explain(
-            self.only(member) if member else self, Path(file), method, target, validate(ExplainSettings, settings), seed
+            self.only(member) if member else self,
+            Path(file),
+            method,
+            target,
+            validate(ExplainSettings, settings),
+            seed,
+            site,
         )
 
 
@@ -68,11 +78,12 @@ def load(
     allow_import: bool = False,
     device: str = "auto",
     poses: dict[str, object] | None = None,
+    images: dict[str, object] | None = None,
 ) -> Model:
     """Open a study folder, or an MLflow URI such as `models:/ecg/1`.
 
     A custom network's code is imported only with `allow_import`. `poses` describes new recordings where
-    they differ from those of the study: `fps`, `frame_size` and `person`.
+    they differ from those of the study: `fps`, `frame_size` and `person`. `images` may add `regions` to hide.
     """
     download = None
     if str(model).startswith(("models:/", "runs:/")):
@@ -88,4 +99,6 @@ def load(
     loaded._download = download
     if poses:
         loaded.blueprint = loaded.blueprint.for_recordings(poses)
+    if images:
+        loaded.blueprint = loaded.blueprint.for_images(images)
     return loaded

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.cohort import count_samples, join_copies
+from foldwise.cohort.cohort import count_samples
+from foldwise.cohort.copies import join_copies
 from foldwise.cohort.errors import InputError, Problems, suggest
 from foldwise.cohort.items import Advance
 from foldwise.cohort.manifest import complete_for_training, read_samples
@@ -54,17 +55,17 @@ def evaluate(
 
     With `distinct_ids`, a patient ID that the ensemble knows means another person, and only files are matched.
     """
-    chosen = settings_for_model(None, settings or {}, ("data", "poses", "evidence"), ())
+    chosen = settings_for_model(None, settings or {}, ("data", "poses", "images", "evidence"), ())
     if chosen.evidence.threshold.stated or chosen.evidence.site_matrix:
         raise InputError("The threshold and the site matrix are part of training, and can't be set here.")
-    ensemble = load(str(model), allow_import=allow_import, poses=chosen.poses)
+    ensemble = load(str(model), allow_import=allow_import, poses=chosen.poses, images=chosen.images)
     samples = read_labelled(Path(data), chosen.data, ensemble.classes)
     subgroup_columns(list(samples.columns), chosen.evidence.subgroups)
     name = f"{Path(str(model)).name}-on-{Path(data).resolve().stem}".replace("@", "-")
     with claimed(Path(out or WORKSPACE / name).resolve()) as folder:
         if (folder.path / "ensemble").exists():
             raise InputError(f"{folder.path} holds a study. Choose another --out.")
-        unseen = predict_unseen([ensemble], samples, distinct_ids, progress("Predicting"))
+        unseen = predict_unseen([ensemble], samples, chosen.data.near_copies, distinct_ids, progress("Predicting"))
         if unseen.samples.empty:
             raise InputError(
                 f"The ensemble was fitted on every group of {data}. If the same IDs mean other people here, "
@@ -120,19 +121,20 @@ class Unseen:
 
 
 def predict_unseen(
-    ensembles: Sequence[Ensemble], samples: pd.DataFrame, distinct_ids: bool, advance: Advance
+    ensembles: Sequence[Ensemble], samples: pd.DataFrame, near_copies: bool, distinct_ids: bool, advance: Advance
 ) -> Unseen:
     """Leave out every group with a file or an ID that one of the ensembles was fitted on."""
-    by_file, by_id, is_checked, runs = np.zeros(len(samples), bool), np.zeros(len(samples), bool), True, []
+    by_file, by_id, is_checked, outcomes = np.zeros(len(samples), bool), np.zeros(len(samples), bool), True, []
+    workspaces = [WORKSPACE, *(ensemble.folder.parent.parent for ensemble in ensembles)]
     for ensemble in ensembles:
-        members, facts = ensemble.run_members(samples, list(samples["file"]), advance)
-        runs.append((members, facts))
-        if seen := Seen.load(ensemble.folder, [WORKSPACE, ensemble.folder.parent.parent]):
+        outcome, facts = ensemble.run(samples, advance)
+        outcomes.append(outcome)
+        if seen := Seen.load(ensemble.folder, workspaces):
             by_file |= seen.knows_files(facts["digest"])
             by_id |= seen.knows_groups(samples["group"]) & (not distinct_ids)
         is_checked &= seen is not None
-    problems, samples = Problems(), samples.assign(**runs[0][1])
-    notes = join_copies(samples, problems)
+    problems, samples = Problems(), samples.assign(**facts)
+    notes = join_copies(samples, near_copies, problems)
     problems.raise_any()
     is_kept = ~samples["group"].isin(samples["group"][by_file | by_id]).to_numpy()
     overlap = {"checked": is_checked, "files": int(by_file.sum()), "ids": samples["group"][by_id].nunique()}
@@ -142,14 +144,5 @@ def predict_unseen(
             "{samples} samples of {groups} groups are left out: the ensemble was fitted on {files} of their files "
             "and {ids} of their IDs.".format(**overlap)
         )
-    outcomes = [
-        Outcome.of(
-            ensemble.blueprint,
-            ensemble.fusion,
-            members[np.repeat(is_kept, facts["items"])],
-            facts["items"].to_numpy()[is_kept],
-        )
-        for ensemble, (members, facts) in zip(ensembles, runs, strict=True)
-        if is_kept.any()
-    ]
+    outcomes = [outcome.where(is_kept) for outcome in outcomes]
     return Unseen(samples[is_kept], outcomes, overlap, notes + [UNCHECKED] * (not is_checked))

@@ -29,9 +29,11 @@ def log_losses(seed, budget):
         for strategy in STRATEGIES:
             for candidates in (budget // 2, budget):
                 search = study.search.model_copy(update={"strategy": strategy, "candidates": candidates})
-                found = search_architectures(store, study.recipes[0], search, study.fusion.pooling, store.folder)
+                found = search_architectures(store, study.recipes[0], search, study.fusion.pooling)
                 members = [member for recipe in found.winners for member in store.plan(recipe, store.cohort.folds)]
-                ensemble = assemble(store, members, study.fusion, use_validation=True).approaches["evolved"]
+                ensemble = assemble(
+                    store, members, study.fusion, study.evidence.threshold, use_validation=True
+                ).approaches["evolved"]
                 loss = score("log_loss", store.cohort.labels(test), ensemble.outcome(store, test).probabilities)
                 print(f"seed {seed}, {strategy}, {candidates} candidates: {loss:.4f}", flush=True)
                 yield {"seed": seed, "strategy": strategy, "candidates": candidates, "log_loss": loss}

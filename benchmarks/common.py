@@ -1,9 +1,13 @@
 """What the benchmarks share."""
 
+import json
 import os
 import sys
 import time
 from pathlib import Path
+
+RATIOS = "FOLDWISE_RATIOS"
+"""Names a file that gains a line of JSON for each ratio."""
 
 
 def data_folder():
@@ -18,3 +22,11 @@ def timed(function, *arguments):
 
 def report(name, value, target, is_met):
     print(f"{name}: {value} (target {target}: {'met' if is_met else 'MISSED'})", flush=True)
+
+
+def report_ratio(name, peer, ratio, target, detail=""):
+    """Above 1, foldwise is ahead."""
+    report(f"{name}, against {peer}", f"{ratio:.3g}x{', ' * bool(detail)}{detail}", f"{target}x", ratio >= target)
+    if file := os.environ.get(RATIOS):
+        with Path(file).open("a") as stream:
+            print(json.dumps({"name": name, "peer": peer, "ratio": float(ratio), "target": target}), file=stream)

@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import fusion_peers
-from benchmarks.common import data_folder, report
+from benchmarks.common import data_folder, report, report_ratio
 from foldwise import FusionTreeClassifier
 from foldwise.evaluation.metrics import score
 
@@ -41,12 +41,7 @@ def pools(folder):
     tasks = rows.groupby("task").mean()
     means, worst = tasks.mean(), (tasks["foldwise"] - tasks["mean"]).min()
     print(pd.concat([tasks, tasks.agg(["mean", "median"])]).round(4).to_string())
-    report(
-        "mean ROC-AUC",
-        f"{means['foldwise']:.4f}",
-        f"greedy's {means['greedy']:.4f}",
-        means["foldwise"] >= means["greedy"],
-    )
+    report_ratio("mean ROC-AUC of fusion", "greedy selection", means["foldwise"] / means["greedy"], 1)
     report("worst task against the plain mean", f"{worst:+.4f}", -0.01, worst >= -0.01)
     slope = tasks["slope"].median()
     report("median calibration slope", f"{slope:.2f}", "0.85 to 1.15", 0.85 <= slope <= 1.15)

@@ -6,7 +6,7 @@ python -m benchmarks.fusion_speed
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.common import report, timed
+from benchmarks.common import report_ratio, timed
 from benchmarks.fusion_peers import giraffe_search
 from foldwise import FusionTreeClassifier
 from foldwise.ensembles import FusionSettings
@@ -48,9 +48,8 @@ if __name__ == "__main__":
         ours, theirs = (
             np.median([rate(*predictions(rows), s) for s in range(3)]) for rate in (foldwise_rate, giraffe_rate)
         )
-        report(
-            f"{rows} rows", f"{ours:.0f} against {theirs:.0f} trees/s, {ours / theirs:.1f}x", "10x", ours >= 10 * theirs
-        )
+        detail = f"{ours:.0f} against {theirs:.0f} trees a second"
+        report_ratio(f"fusion search on {rows} rows", "giraffe-genetic", ours / theirs, 10, detail)
     for rows, classes in ((1000, 2), (1000, 7), (20_000, 2)):
         seconds, _ = timed(FusionTreeClassifier(random_state=0).fit, *predictions(rows, classes))
         print(f"default fit of {rows} rows x {MODELS} models x {classes} classes: {seconds:.1f} s")

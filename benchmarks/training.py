@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import plain_lightning
-from benchmarks.common import data_folder, report, timed
+from benchmarks.common import data_folder, report, report_ratio, timed
 from benchmarks.studies import member_store
 from foldwise.study import load_study
 
@@ -50,7 +50,7 @@ def main(folds=2):
     print(f"plain script: {plain_seconds:.1f} s a member, ROC-AUC {plain_quality:.4f}")
     for name, (seconds, quality), ratio, loss in (("same members", same, 2, 0.01), ("quick", frozen, 10, 0.025)):
         print(f"{name}: {seconds:.1f} s a member, ROC-AUC {quality:.4f}")
-        report(f"{name}, speed", f"{plain_seconds / seconds:.1f}x", f"{ratio}x", plain_seconds / seconds >= ratio)
+        report_ratio(f"training {name}", "a plain Lightning script", plain_seconds / seconds, ratio)
         report(f"{name}, ROC-AUC lost", f"{plain_quality - quality:.4f}", loss, plain_quality - quality <= loss)
 
 

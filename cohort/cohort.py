@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
 
+from foldwise.cohort.copies import join_copies
 from foldwise.cohort.errors import InputError, Problems
 from foldwise.cohort.images import ImageReader
-from foldwise.cohort.items import Advance, ItemFile, Reader, decode_all, unobserved
+from foldwise.cohort.items import Advance, ItemFile, Reader, decode_all, sites_of, unobserved
+from foldwise.cohort.kept_parts import keep_parts
 from foldwise.cohort.labels import encode, find_classes
 from foldwise.cohort.manifest import complete_for_training, read_samples
 from foldwise.cohort.poses.formats import is_pose_path
@@ -55,7 +56,9 @@ class Cohort:
 
     def content_key(self, rows: np.ndarray) -> str:
         """Changes with what networks see of these rows, and with nothing else."""
-        return key_of(self.reader, list(self.samples["digest"].iloc[rows]))
+        is_by_site = self.reader.kind == "images" and any(region.site for region in self.reader.regions)
+        columns = ["digest", "site"] if is_by_site else ["digest"]
+        return key_of(self.reader, *(list(self.samples[column].iloc[rows]) for column in columns))
 
     def fingerprint(self) -> str:
         return key_of(self.samples[["digest", "label", "group"]].to_numpy())
@@ -116,7 +119,9 @@ def load_cohort(
     files = list(samples["file"])
     try:
         reader: Reader = (
-            ImageReader.for_files(files, images) if _kind(samples) == "images" else PoseReader.for_files(files, poses)
+            ImageReader.for_files(files, sites_of(samples), images)
+            if _kind(samples) == "images"
+            else PoseReader.for_files(files, poses)
         )
     except InputError as error:
         raise InputError(*problems, *error.problems) from error
@@ -124,14 +129,14 @@ def load_cohort(
     samples, items = _decode(samples, reader, item_path, where, problems, advance)
     outer: list[pd.Series] = []
     if can_split:
-        notes = join_copies(samples, problems) + _notes(samples)
+        notes = join_copies(samples, data.near_copies, problems) + _notes(samples)
         samples = samples.reset_index(drop=True)
         with problems.collect(f"{source}: "):
             if split.outer_folds:
                 samples["part"], *outer = assign_outer_parts(samples, split, seed)
                 samples["outer_fold"] = 1 + np.argmax([parts == TEST for parts in outer], axis=0)
             else:
-                samples["part"] = assign_parts(samples, split, seed)
+                samples["part"] = (keep_parts if split.keep else assign_parts)(samples, split, seed)
     problems.raise_any()
     return Cohort(samples, classes, positive, fold_names(split.folds), reader, items, notes, outer)
 
@@ -146,7 +151,7 @@ def _decode(
     facts = []
     items = ItemFile(path, (), "uint8")
     with path.open("wb") as stream:
-        for row, decoded in zip(samples.index, decode_all(reader, list(samples["file"])), strict=True):
+        for row, decoded in zip(samples.index, decode_all(reader, samples), strict=True):
             if isinstance(decoded, InputError):
                 problems += [where.format(row) + problem for problem in decoded.problems]
                 facts.append(Decoded(np.empty(0), f"unread {row}").facts)
@@ -157,24 +162,6 @@ def _decode(
             advance(len(facts), len(samples))
     found = pd.DataFrame(facts, samples.index)
     return samples.assign(**found, first_item=found["items"].cumsum() - found["items"]), items
-
-
-def join_copies(samples: pd.DataFrame, problems: Problems) -> list[str]:
-    """Make one group of those that share an identical file, named after the first of them."""
-    joined, samples["stated_group"] = DisjointSet(samples["group"]), samples["group"]
-    copies = samples[samples.duplicated("digest", keep=False)]
-    for _, same in copies.groupby("digest"):
-        if same["label"].nunique() > 1:
-            listed = ", ".join(f"{row.path} ({row.label})" for row in same.itertuples())
-            problems.append(f"Identical files have different labels: {listed}. Correct or remove them.")
-        for group in same["group"]:
-            joined.merge(same["group"].iloc[0], group)
-    names = {group: min(subset) for subset in joined.subsets() for group in subset}
-    samples["group"] = samples["group"].map(names)
-    if copies.empty:
-        return []
-    merged = f", which leaves {joined.n_subsets} groups of {len(names)}" * (joined.n_subsets < len(names))
-    return [f"{len(copies)} files have an identical copy. Copies stay in one group{merged}."]
 
 
 def _notes(samples: pd.DataFrame) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 SHOWN_PROBLEMS = 30
+MEMORY_ADVICE = "Lower compute.jobs, training.batch_size or images.size, and run the same command again."
 
 
 class FoldwiseError(Exception):

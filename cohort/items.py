@@ -1,12 +1,13 @@
 """Decoded inputs in one file on disk, which every training job maps instead of decoding again."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.images import ImageReader
@@ -34,12 +35,18 @@ class ItemFile:
         return np.memmap(self.path, self.dtype, "r").reshape(-1, *self.item_shape)
 
 
-def decode_all(reader: Reader, sources: Sequence[Source]) -> Iterator[Decoded | InputError]:
-    """Decode in order on all cores, holding only a few files at a time."""
+def sites_of(samples: pd.DataFrame) -> list[str | None]:
+    return [site if isinstance(site, str) else None for site in samples.get("site", [None] * len(samples))]
 
-    def attempt(source: Source) -> Decoded | InputError:
+
+def decode_all(reader: Reader, samples: pd.DataFrame) -> Iterator[Decoded | InputError]:
+    """Decode each `file` in order on all cores, holding only a few at a time."""
+    sources = list(zip(samples["file"], sites_of(samples), strict=True))
+    readers = {site: reader.at(site) for site in dict.fromkeys(site for _, site in sources)}
+
+    def attempt(source: tuple[Source, str | None]) -> Decoded | InputError:
         try:
-            return reader.read(source)
+            return readers[source[1]].read(source[0])
         except InputError as error:
             return error
 

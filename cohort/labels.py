@@ -18,6 +18,8 @@ def find_classes(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The classes and the positive ones. Of two classes the positive one comes last."""
     classes = sorted(set(labels))
+    # YAML reads a label such as `[masked]` as a list of one word.
+    positive = [f"[{name}]" if name not in classes and f"[{name}]" in classes else name for name in positive]
     if len(classes) < 2:
         raise InputError(f"There is only one class, {classes}. Add samples of another class.")
     if len(classes) > MAX_CLASSES:

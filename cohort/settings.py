@@ -1,7 +1,7 @@
 """Settings for reading and splitting data, and the base of all settings."""
 
 import reprlib
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -54,6 +54,7 @@ class DataSettings(Settings):
     label: str | None = Field(None, description="The column of labels, if it has an unusual name.")
     group: str | None = Field(None, description="The column of patients; `none` if each file is its own.")
     positive: Names = Field((), description="The positive class, or several to be summed.")
+    near_copies: bool = Field(True, description="Join the groups of images that look like one scan saved again.")
 
 
 class SplitSettings(Settings):
@@ -63,10 +64,37 @@ class SplitSettings(Settings):
     validation_share: float | None = Field(None, gt=0, lt=1, description="Of the groups outside the test part.")
     outer_folds: int | None = Field(None, ge=2, le=50, description="Repeat everything, to test each group once.")
     singles_only: bool = Field(False, description="Groups with several samples stay in the folds.")
+    keep: str | None = Field(
+        None, description="An earlier study's folder or splits.csv, whose groups keep their parts."
+    )
+
+    @model_validator(mode="after")
+    def _can_keep(self) -> Self:
+        if self.keep and (self.outer_folds or self.singles_only or self.validation_share):
+            raise ValueError("keep can't be combined with outer_folds, singles_only or validation_share")
+        return self
+
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the upright image."""
+
+
+class Region(Settings):
+    site: str | None = Field(None, description="By default, every site.")
+    blank: Box | None = Field(None, description="Paint this over.")
+    crop: Box | None = Field(None, description="Keep only this.")
+
+    @model_validator(mode="after")
+    def _has_sound_boxes(self) -> Self:
+        for left, top, right, bottom in filter(None, (self.blank, self.crop)):
+            if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+                raise ValueError("a box is [left, top, right, bottom] in shares from 0 to 1, as in [0, 0, 1, 0.1]")
+        return self
 
 
 class ImageSettings(Settings):
     size: int = Field(256, ge=32, le=2048, description="Images are scaled to about size x size pixels in all.")
+    regions: tuple[Region, ...] = Field((), description="What is blanked or cropped, before anything sees it.")
 
 
 class PoseSettings(Settings):

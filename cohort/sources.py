@@ -35,10 +35,12 @@ class Decoded:
     """Where each window starts."""
     dropped: int = 0
     """Windows lost to gaps."""
+    thumbnail: bytes | None = None
+    """Of an image, to tell when it was saved again."""
 
     @property
     def facts(self) -> dict[str, object]:
-        return {"digest": self.digest, "items": len(self.items), "dropped": self.dropped, "seconds": self.seconds}
+        return vars(self) | {"items": len(self.items)}
 
 
 def content_of(source: Source) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort.errors import SHOWN_PROBLEMS, InputError
 from foldwise.cohort.settings import SplitSettings
 from foldwise.cohort.storage import key_of
 
@@ -21,7 +21,7 @@ def fold_names(folds: int) -> list[str]:
 def assign_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int) -> pd.Series:
     """Each sample's part. Every part gets every class, and the order of rows has no say."""
     if "split" in samples:
-        is_test = _given_test(samples)
+        is_test = given_test(samples)
     else:
         is_test = _set_apart(samples, settings.test, settings.singles_only, seed)
     if lacking := sorted(set(samples["label"]) - set(samples["label"][is_test])):
@@ -34,7 +34,7 @@ def assign_outer_parts(samples: pd.DataFrame, settings: SplitSettings, seed: int
     if "split" in samples:
         raise InputError("split.outer_folds tests every group once, but the split column fixes a test part. Drop one.")
     numbers = range(settings.outer_folds or 0)
-    if (dealt := deal(samples, numbers, set(samples["label"]), seed)) is None:
+    if (dealt := deal_all_classes(samples, numbers, set(samples["label"]), seed)) is None:
         fewest = samples.groupby("label")["group"].nunique().min()
         raise InputError(f"Every outer fold needs every class, and one has {fewest} groups. Lower split.outer_folds.")
     return [_deal_rest(samples, dealt == number, settings, seed) for number in (None, *numbers)]
@@ -45,9 +45,9 @@ def _deal_rest(samples: pd.DataFrame, is_test: pd.Series, settings: SplitSetting
 
     def attempt(folds: int) -> pd.Series | None:
         if not (settings.validation and (settings.validation_share or settings.singles_only)):
-            return deal(rest, fold_names(folds) + [VALIDATION] * settings.validation, classes, seed)
+            return deal_all_classes(rest, fold_names(folds) + [VALIDATION] * settings.validation, classes, seed)
         is_held = _set_apart(rest, settings.validation_share or 1 / (folds + 1), settings.singles_only, seed)
-        dealt = deal(rest[~is_held], fold_names(folds), classes, seed)
+        dealt = deal_all_classes(rest[~is_held], fold_names(folds), classes, seed)
         is_whole = set(rest["label"][is_held]) == classes
         return dealt.reindex(rest.index, fill_value=VALIDATION) if dealt is not None and is_whole else None
 
@@ -66,45 +66,57 @@ def _deal_rest(samples: pd.DataFrame, is_test: pd.Series, settings: SplitSetting
     )
 
 
-def deal(samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], seed: int) -> pd.Series | None:
-    """Deal groups to the parts in turn, stratum by stratum; none if a part would lack a class."""
+def deal(samples: pd.DataFrame, parts: Sequence[Any], seed: int) -> pd.Series:
+    """Deal groups to the parts in turn, stratum by stratum."""
     order = (group for stratum in _strata(samples, seed) for group in stratum)
-    dealt = samples["group"].map({group: parts[turn % len(parts)] for turn, group in enumerate(order)})
+    return samples["group"].map({group: parts[turn % len(parts)] for turn, group in enumerate(order)})
+
+
+def deal_all_classes(
+    samples: pd.DataFrame, parts: Sequence[Any], classes: Collection[Any], seed: int
+) -> pd.Series | None:
+    """None if a part would lack a class."""
+    dealt = deal(samples, parts, seed)
     return dealt if len(set(zip(dealt, samples["label"], strict=True))) == len(parts) * len(classes) else None
 
 
 def hold_out(samples: pd.DataFrame, share: float, seed: int) -> np.ndarray:
     """Which samples belong to a stratified share of the groups."""
-    return samples["group"].isin(_draw_test(samples, share, seed)).to_numpy()
+    return samples["group"].isin(draw_share(samples, share, seed)).to_numpy()
 
 
 def _set_apart(samples: pd.DataFrame, share: float, singles_only: bool, seed: int) -> pd.Series:
     eligible = samples.drop_duplicates("group", keep=False) if singles_only else samples
     scale = samples["group"].nunique() / max(eligible["group"].nunique(), 1)
-    return samples["group"].isin(_draw_test(eligible, min(share * scale, 1), seed))
+    return samples["group"].isin(draw_share(eligible, min(share * scale, 1), seed))
 
 
-def _given_test(samples: pd.DataFrame) -> pd.Series:
+def given_test(samples: pd.DataFrame) -> pd.Series:
     sides = samples.groupby("group")["split"].nunique()
     if straddling := list(sides.index[sides > 1]):
         raise InputError(
             *(
-                f"Group '{group}' (with any identical copies of its files) is in both train and test. "
-                "Put all its rows on one side, or remove the split column."
-                for group in straddling
+                f"Group '{group}' is in both train and test. Put all its rows on one side, or remove the split column."
+                + _joined_note(samples[samples["group"] == group])
+                for group in straddling[:SHOWN_PROBLEMS]
             )
         )
     return samples["split"] == TEST
 
 
-def _draw_test(samples: pd.DataFrame, share: float, seed: int) -> list[str]:
+def _joined_note(group: pd.DataFrame) -> str:
+    stated = sorted(set(group.get("stated_group", ())))
+    return f" It joins {', '.join(stated)}, which share a scan; see data.near_copies." * (len(stated) > 1)
+
+
+def draw_share(samples: pd.DataFrame, share: float, seed: int, covers_classes: bool = True) -> list[str]:
     labels = _labels_by_group(samples)
     chosen: list[str] = []
     owed = 0.0
     for stratum in _strata(samples, seed):
         owed += share * len(stratum)
         covered = set().union(*(labels[group] for group in chosen))
-        count = min(len(stratum), max(round(owed), int(not labels[stratum[0]] <= covered)))
+        count = min(len(stratum), max(round(owed), int(covers_classes and not labels[stratum[0]] <= covered)))
         # Even steps through a stratum, which is sorted by site, keep the sites' shares.
         chosen += [stratum[int((step + 0.5) * len(stratum) / count)] for step in range(count)]
         owed -= count

@@ -57,6 +57,11 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
 def write_json(path: Path, content: dict[str, Any]) -> None:
     plain = to_jsonable_python({"format": FORMAT, **content}, inf_nan_mode="null")
     write_text(path, json.dumps(plain, indent=1, ensure_ascii=False) + "\n")

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from foldwise.cohort.storage import atomic
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 MAX_TABLE_BYTES = 500_000_000
+MAX_ROWS, MAX_CELLS = 2_000_000, 50_000_000
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_ROWS = 30
 USUAL_NAMES = {
@@ -51,7 +53,7 @@ def names_any(*names: str | None) -> Callable[[list[str]], bool]:
     return lambda row: any(plain_name(cell) in known for cell in row)
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
+def read_table(path: Path, is_header: Callable[[list[str]], bool], max_rows: int = MAX_ROWS) -> pd.DataFrame:
     """Read CSV, TSV or xlsx as stripped text, indexed by the row numbers that a spreadsheet shows."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
@@ -59,22 +61,54 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFra
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} can't be opened: {error.strerror}. Check the path.") from error
-    return table_below_header(split_rows(content, str(path), is_header), str(path), is_header)
+    return table_below_header(split_rows(content, str(path), is_header, max_rows), str(path), is_header)
 
 
-def split_rows(content: bytes, name: str, is_header: Callable[[list[str]], bool]) -> list[list[str]]:
+def split_rows(
+    content: bytes, name: str, is_header: Callable[[list[str]], bool], max_rows: int = MAX_ROWS
+) -> list[list[str]]:
+    rows: list[list[str]] = []
+    filled = cells = 0
+    too_large = InputError(f"{name} has more than {max_rows:,} rows or {MAX_CELLS:,} cells, the limit.")
+    if max(content.count(sign.encode()) for sign in SEPARATORS) > MAX_CELLS:
+        raise too_large
     try:
-        if name.lower().endswith(".xlsx"):
-            sheet = pd.read_excel(io.BytesIO(content), header=None, dtype=str, keep_default_na=False)
-            rows = sheet.to_numpy().tolist()
-        else:
-            text = content.decode("utf-8-sig")
-            top = text[:200_000].splitlines()[:HEADER_SEARCH_ROWS]
-            separator = max(SEPARATORS, key=lambda s: _header_rank(csv.reader(top, delimiter=s), is_header))
-            rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
-    except (ValueError, KeyError, BadZipFile, csv.Error) as error:
+        for row in _sheet_rows(content, name) if name.lower().endswith(".xlsx") else _text_rows(content, is_header):
+            rows.append([_unguard(cell.strip()) for cell in row])
+            filled, cells = filled + any(row), cells + len(row)
+            # A sheet that was formatted to its end is saved with a million empty rows.
+            if filled > max_rows + HEADER_SEARCH_ROWS or len(rows) > max_rows + MAX_ROWS or cells > MAX_CELLS:
+                raise too_large
+    except InputError:
+        raise
+    except (ValueError, LookupError, OSError, SyntaxError, BadZipFile, csv.Error) as error:
         raise InputError(f"{name} can't be read as a table ({error}). Save it as CSV UTF-8 or xlsx.") from error
-    return [[_unguard(cell.strip()) for cell in row] for row in rows]
+    return rows
+
+
+def _text_rows(content: bytes, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
+    top = content[:200_000].decode("utf-8-sig", errors="replace").splitlines()[:HEADER_SEARCH_ROWS]
+    separator = max(SEPARATORS, key=lambda sign: _header_rank(csv.reader(top, delimiter=sign), is_header))
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _sheet_rows(content: bytes, name: str) -> Iterator[list[str]]:
+    """Of the first sheet. A number that is shown with leading zeros keeps them, since it is an ID."""
+    import openpyxl
+
+    if sum(entry.file_size for entry in ZipFile(io.BytesIO(content)).infolist()) > MAX_TABLE_BYTES:
+        raise InputError(f"{name} unpacks to more than {MAX_TABLE_BYTES // 10**6} MB, the limit for a table.")
+    sheet = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets[0]
+    sheet.reset_dimensions()
+    for row in sheet.iter_rows():
+        values = ("" if cell.value is None else str(cell.value) for cell in row)
+        yield [
+            text.zfill(len(cell.number_format))
+            if text.isdigit() and cell.data_type == "n" and not cell.number_format.strip("0")
+            else text
+            for text, cell in zip(values, row, strict=True)
+        ]
 
 
 def table_below_header(rows: list[list[str]], name: str, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
@@ -87,10 +121,12 @@ def table_below_header(rows: list[list[str]], name: str, is_header: Callable[[li
         start = 0
     header, body = top[start], [(number, row) for number, row in filled[start + 1 :] if row != top[start]]
     named = [column for column in header if column]
-    if repeated := {column for column in named if named.count(column) > 1}:
+    if repeated := [column for column, count in Counter(named).items() if count > 1]:
         raise InputError(f"{name} has several columns named '{min(repeated)}'. Rename or remove one.")
     if not body:
         raise InputError(f"{name} has no rows below its header.")
+    if len(header) * len(body) > MAX_CELLS:
+        raise InputError(f"{name} has more than {MAX_CELLS:,} cells, the limit.")
     for number, row in body:
         if any(row[len(header) :]):
             raise InputError(f"{name}, row {number}: more cells than the header has. Quote text with commas.")

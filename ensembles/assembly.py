@@ -158,7 +158,7 @@ def _select(
 
 def _latency(store: MemberStore, member: Member) -> float:
     """Milliseconds for one input on this machine, the trunk included."""
-    cohort, device = store.cohort, choose_device(store.compute.device)
+    cohort, device = store.cohort, choose_device(store.compute.own_device)
     network = for_inference(build_network(member.recipe, cohort.reader, len(cohort.classes))).to(device)
     items, timings = cohort.items.open(), []
     for _ in range(5):

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.items import Reader
-from foldwise.cohort.settings import PoseSettings, Settings, validate
+from foldwise.cohort.settings import ImageSettings, PoseSettings, Settings, validate
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.settings import Pooling
 from foldwise.evaluation.decisions import decide, members_agree, summed
@@ -45,6 +45,13 @@ class Blueprint(Settings):
         settings = validate(PoseSettings, self.reader.settings.model_dump() | stated, "poses")
         return self.model_copy(update={"reader": self.reader.model_copy(update={"settings": settings})})
 
+    def for_images(self, stated: dict[str, object]) -> "Blueprint":
+        """Hide more of new files, or describe a new site."""
+        if self.reader.kind != "images" or set(stated) != {"regions"}:
+            raise InputError("Only images.regions can be set for new files, and only for an ensemble of images.")
+        regions = (*self.reader.regions, *validate(ImageSettings, stated, "images").regions)
+        return self.model_copy(update={"reader": self.reader.model_copy(update={"regions": regions})})
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -54,8 +61,10 @@ class Outcome:
     fusion: Fusion
     probabilities: np.ndarray
     decided: np.ndarray
-    agree: np.ndarray
+    opinions: np.ndarray
+    """Each member's calibrated probabilities: samples x members x classes."""
     by_item: np.ndarray
+    counts: np.ndarray
 
     @classmethod
     def of(cls, blueprint: Blueprint, fusion: Fusion, members: np.ndarray, counts: np.ndarray) -> "Outcome":
@@ -64,8 +73,19 @@ class Outcome:
         probabilities = fusion.calibrate(pool_items(fused, counts, blueprint.pooling))
         decided = decide(probabilities, fusion.cutoffs)
         opinions = fusion.calibrate(pool_items(members, counts, blueprint.pooling))
-        agree = members_agree(opinions, decided, fusion.cutoffs)
-        return cls(blueprint, fusion, probabilities, decided, agree, fusion.calibrate(fused))
+        return cls(blueprint, fusion, probabilities, decided, opinions, fusion.calibrate(fused), counts)
+
+    def where(self, is_kept: np.ndarray) -> "Outcome":
+        by_sample = (values[is_kept] for values in (self.probabilities, self.decided, self.opinions))
+        probabilities, decided, opinions = by_sample
+        by_item = self.by_item[np.repeat(is_kept, self.counts)]
+        return Outcome(self.blueprint, self.fusion, probabilities, decided, opinions, by_item, self.counts[is_kept])
+
+    @property
+    def disagreement(self) -> np.ndarray:
+        """The interquartile range of the members' probabilities of the decided class."""
+        of_decided = self.opinions[np.arange(len(self.decided)), :, self.decided]
+        return np.ptp(np.quantile(of_decided, [0.25, 0.75], axis=1), axis=0).astype(np.float32)
 
     def table(self, samples: pd.DataFrame) -> pd.DataFrame:
         """What is known of the samples, with the decision and each class's probability."""
@@ -77,7 +97,7 @@ class Outcome:
             table["positive_probability"] = summed(self.probabilities, classes, self.blueprint.positive)[:, 1]
             table["positive"] = table["positive_probability"] > self.blueprint.positive_threshold
         if self.blueprint.reader.kind == "skeletons":
-            table["members_agree"] = self.agree
+            table["members_agree"] = members_agree(self.opinions, self.decided, self.fusion.cutoffs)
         return table
 
     def window_table(self, samples: pd.DataFrame, seconds: list[np.ndarray]) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from torch import nn
 from foldwise.cohort.errors import InputError, Problems, suggest
 from foldwise.cohort.items import Advance, decode_all, unobserved
 from foldwise.cohort.settings import validate
-from foldwise.cohort.sources import Source
 from foldwise.cohort.storage import atomic, file_digest, key_of, read_json, write_json
 from foldwise.ensembles.blueprint import Blueprint, Outcome
 from foldwise.ensembles.fusion.fusion import Fusion
@@ -103,33 +102,23 @@ class Ensemble:
         files = sorted(self.folder.glob("*/*.safetensors"))
         return key_of(self.blueprint, vars(self.fusion), [file_digest(file) for file in files])
 
-    def predict_sources(
-        self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
-    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-        """A row for each sample and, for recordings, a row for each window."""
-        members, facts = self.run_members(samples, sources, advance)
-        outcome = Outcome.of(self.blueprint, self.fusion, members, facts["items"].to_numpy())
-        has_windows = self.blueprint.reader.kind == "skeletons"
-        return outcome.table(samples), outcome.window_table(samples, list(facts["seconds"])) if has_windows else None
-
-    def run_members(
-        self, samples: pd.DataFrame, sources: Sequence[Source], advance: Advance = unobserved
-    ) -> tuple[np.ndarray, pd.DataFrame]:
-        """Items x members x classes, and the facts of each decoded sample."""
-        problems = Problems([] if sources else ["There is nothing to predict. Give at least one file."])
+    def run(self, samples: pd.DataFrame, advance: Advance = unobserved) -> tuple[Outcome, pd.DataFrame]:
+        """The outcome for each sample's `file`, and the facts of its decoding."""
+        problems = Problems([] if len(samples) else ["There is nothing to predict. Give at least one file."])
         facts, waiting, members = [], [], []
-        for done, decoded in enumerate(decode_all(self.blueprint.reader, sources), start=1):
+        for done, decoded in enumerate(decode_all(self.blueprint.reader, samples), start=1):
             if isinstance(decoded, InputError):
                 problems += decoded.problems
             elif not problems:
                 facts.append(decoded.facts)
                 waiting.append(decoded.items)
-                if sum(map(len, waiting)) >= ITEMS_AT_ONCE or done == len(sources):
+                if sum(map(len, waiting)) >= ITEMS_AT_ONCE or done == len(samples):
                     members.append(self.member_probabilities(np.concatenate(waiting)))
                     waiting.clear()
-                    advance(done, len(sources))
+                    advance(done, len(samples))
         problems.raise_any()
-        return np.concatenate(members), pd.DataFrame(facts, samples.index)
+        found = pd.DataFrame(facts, samples.index)
+        return Outcome.of(self.blueprint, self.fusion, np.concatenate(members), found["items"].to_numpy()), found
 
     def member_probabilities(self, items: np.ndarray) -> np.ndarray:
         return apply_in_batches(self.module.member_probabilities, items, np.arange(len(items)), self.device)

@@ -12,6 +12,7 @@ from foldwise.evaluation.intervals import (
     holm_within,
     paired_p_value,
     percentile_interval,
+    small_sample_factor,
     wilson_interval,
 )
 from foldwise.evaluation.metrics import METRICS, Metric, Metrics
@@ -23,11 +24,13 @@ MIN_GROUPS_BEHIND_A_METRIC = 3
 TOO_FEW_GROUPS = "too few groups"
 UNDEFINED = "undefined on these predictions"
 ONE_CLASS = "a class is missing"
+Predictions = tuple[np.ndarray, np.ndarray]
+"""Probabilities, and predicted classes."""
 
 
 def score_models(
     labels: np.ndarray,
-    models: Mapping[str, tuple[np.ndarray, np.ndarray]],
+    models: Mapping[str, Predictions],
     groups: np.ndarray,
     baseline: str,
     settings: EvidenceSettings,
@@ -44,14 +47,7 @@ def score_models(
     is_binary = tallies[baseline].classes == 2
     names = metrics or [name for name, metric in METRICS.items() if is_binary or not metric.binary_only]
     chosen = names if isinstance(names, Mapping) else {name: METRICS[name] for name in names}
-    chunks: dict[tuple[str, str], list[np.ndarray]] = {(model, name): [] for model in models for name in names}
-    with np.errstate(all="ignore"):
-        for counts in resample_counts(units.max() + 1, settings.resamples, seed):
-            for model, tally in tallies.items():
-                weighted = Weighted(tally, counts)
-                for name in names:
-                    chunks[model, name].append(chosen[name].compute(weighted))
-    values = {key: np.concatenate(parts) for key, parts in chunks.items()}
+    values = _resampled(tallies, chosen, settings, seed)
     table = pd.DataFrame(
         {"model": model, "metric": name}
         | _estimate(
@@ -67,18 +63,59 @@ def score_models(
     return table
 
 
+def paired_gain(
+    labels: np.ndarray,
+    first: Predictions,
+    second: Predictions,
+    groups: np.ndarray,
+    name: str,
+    settings: EvidenceSettings,
+    seed: int,
+) -> tuple[float, float, float, float]:
+    """Both models' values, and the interval of the first less the second, which is NaN with too few groups."""
+    units, metric = resampled_units(groups, settings), METRICS[name]
+    tallies = {"first": Tally(labels, *first, units), "second": Tally(labels, *second, units)}
+    ours, theirs = _resampled(tallies, {name: metric}, settings, seed).values()
+    gain, draws = ours[0] - theirs[0], (ours - theirs)[1:]
+    draws = draws[np.isfinite(draws)]
+    if not np.isfinite(gain) or (sizes := _group_sizes(metric, tallies["first"], len(draws), settings)) is None:
+        return ours[0], theirs[0], np.nan, np.nan
+    low, high = percentile_interval(
+        gain + (draws - gain) * small_sample_factor(effective_groups(sizes)), settings.level
+    )
+    return ours[0], theirs[0], low, high
+
+
+def _resampled(
+    tallies: Mapping[str, Tally], metrics: Metrics, settings: EvidenceSettings, seed: int
+) -> dict[tuple[str, str], np.ndarray]:
+    """By model and metric: the value, and then that of each resample."""
+    chunks: dict[tuple[str, str], list[np.ndarray]] = {(model, name): [] for model in tallies for name in metrics}
+    with np.errstate(all="ignore"):
+        for counts in resample_counts(next(iter(tallies.values())).groups.max() + 1, settings.resamples, seed):
+            for model, tally in tallies.items():
+                weighted = Weighted(tally, counts)
+                for name, metric in metrics.items():
+                    chunks[model, name].append(metric.compute(weighted))
+    return {key: np.concatenate(parts) for key, parts in chunks.items()}
+
+
+def _group_sizes(metric: Metric, tally: Tally, draws: int, settings: EvidenceSettings) -> np.ndarray | None:
+    """Of the groups behind a metric; none if they are too few for an interval."""
+    sizes = np.bincount(tally.groups[metric.trials(tally)] if metric.trials else tally.groups)
+    is_small = tally.groups.max() + 1 < MIN_GROUPS or np.count_nonzero(sizes) < MIN_GROUPS_BEHIND_A_METRIC
+    return None if is_small or draws < settings.resamples / 2 else sizes
+
+
 def _estimate(
     metric: Metric, tally: Tally, own: np.ndarray, baseline: np.ndarray | None, settings: EvidenceSettings
 ) -> dict[str, float | str]:
     value, draws = own[0], own[1:][np.isfinite(own[1:])]
     if not np.isfinite(value):
         return {"note": ONE_CLASS if len(tally.present) < tally.classes else UNDEFINED}
-    sizes = np.bincount(tally.groups[metric.trials(tally)] if metric.trials else tally.groups)
-    behind, is_paper = np.count_nonzero(sizes), settings.procedure == "paper"
-    is_small = tally.groups.max() + 1 < MIN_GROUPS or behind < MIN_GROUPS_BEHIND_A_METRIC
-    if is_small or len(draws) < settings.resamples / 2:
+    if (sizes := _group_sizes(metric, tally, len(draws), settings)) is None:
         return {"value": value, "note": TOO_FEW_GROUPS}
-    groups = effective_groups(sizes)
+    behind, groups, is_paper = np.count_nonzero(sizes), effective_groups(sizes), settings.procedure == "paper"
     if metric.trials and not is_paper:
         power = STEEP_POWER if metric.is_area else STEEP_POWER - (STEEP_POWER - 1) * behind / sizes.sum()
         low, high = wilson_interval(min(value, 1), draws.var(), groups, settings.level, power)

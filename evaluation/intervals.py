@@ -43,6 +43,11 @@ def wilson_interval(
     return float(low), float(high)
 
 
+def small_sample_factor(groups: float) -> float:
+    """How much wider than the bootstrap's the spread of a difference is, as Student's is than the normal one."""
+    return float(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, 0.975) / ndtri(0.975))
+
+
 def paired_p_value(observed: float, differences: np.ndarray, groups: float | None) -> float:
     """How often the differences, centred on zero, are at least as extreme as the observed one.
 
@@ -53,7 +58,7 @@ def paired_p_value(observed: float, differences: np.ndarray, groups: float | Non
     if groups is None:
         extreme = (centred >= observed - 1e-12).sum()
     else:
-        centred *= np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, 0.975) / ndtri(0.975)
+        centred *= small_sample_factor(groups)
         bar = abs(observed) - 1e-12
         extreme = max((np.abs(centred) >= bar).sum(), 2 * (-np.sign(observed) * centred >= bar).sum())
     return min(1.0, float((extreme + 1) / (len(differences) + 1)))

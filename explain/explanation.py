@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.images import read_image
+from foldwise.cohort.image_files import read_image
 from foldwise.cohort.items import Reader
 from foldwise.cohort.sources import Source
 from foldwise.cohort.storage import atomic
@@ -66,11 +66,12 @@ def explain(
     class_name: str | None,
     settings: ExplainSettings,
     seed: int,
+    site: str | None = None,
 ) -> Explanation:
     """Explain the predicted class unless told another. Of a recording, its most telling window is explained."""
     if class_name is not None and class_name not in ensemble.classes:
         raise InputError(f"There is no class '{class_name}'. {suggest(class_name, ensemble.classes)}")
-    reader = ensemble.blueprint.reader
+    reader = ensemble.blueprint.reader.at(site)
     decoded = reader.read(source)
     outcome = ensemble.outcome(decoded.items)
     target = int(outcome.decided[0]) if class_name is None else ensemble.classes.index(class_name)
@@ -87,9 +88,8 @@ def explain(
             notes += (f"The empty input already gets {empty:.2f}, so the map shows only what changes that.",)
     subject: Image.Image | np.ndarray
     if reader.kind == "images":
-        subject = read_image(source)
-        inside = Image.fromarray(attribution.values).crop(reader.box(subject.size))
-        values = np.asarray(inside.resize(subject.size, Image.Resampling.BILINEAR))
+        subject = reader.visible(read_image(source))
+        values = reader.unframed(attribution.values, subject.size)
     else:
         subject, over_time, facts["window"] = item, attribution.values, index
         if method in ("cam", "gradcam"):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foldwise.training.hardware import batch_size_for, choose_precision
+from foldwise.training.hardware import Machine, batch_size_for
 from foldwise.training.inference import in_batches
 
 _HALVED: WeakKeyDictionary[nn.Module, nn.Module] = WeakKeyDictionary()
@@ -19,7 +19,7 @@ class Hiding:
     def __init__(self, module: nn.Module, inputs: Tensor, baseline: Tensor, features: Tensor) -> None:
         self.module, self.inputs, self.baseline, self.features = module, inputs, baseline, features
         # bfloat16 moves a surrogate's weights far less than sampling does.
-        self.precision = choose_precision(module, inputs.device.type)
+        self.precision = Machine.here(inputs.device.type).precision(module)
         self._known: dict[bytes, np.ndarray] = {}
 
     def __call__(self, shown: np.ndarray) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Device and precision. They follow from the machine and the network, never from a timing."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import torch
 from torch import nn
 
@@ -14,16 +17,26 @@ def choose_device(wanted: str = "auto") -> str:
     return next(name for name in present if present[name]) if wanted == "auto" else wanted
 
 
-def choose_precision(network: nn.Module, device: str, wanted: str = "auto") -> str:
-    if wanted != "auto":
-        return wanted
-    if device == "cuda":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    # A CPU gains only in wide, dense convolutions, and only with native instructions.
-    is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    layers = list(network.modules())
-    is_dense = not any(isinstance(layer, Gcn) or getattr(layer, "groups", 1) > 1 for layer in layers)
-    return "bfloat16" if is_native and is_dense else "float32"
+@dataclass(frozen=True)
+class Machine:
+    """What of a worker decides a member's weights."""
+
+    device: str
+    threads: int
+    has_bfloat16: bool
+
+    @classmethod
+    def here(cls, device: str, threads: int = 1) -> Self:
+        if (device := choose_device(device)) == "cuda":
+            return cls(device, threads, torch.cuda.is_bf16_supported(including_emulation=False))
+        return cls(device, threads, device == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+    def precision(self, network: nn.Module, wanted: str = "auto") -> str:
+        if wanted != "auto":
+            return wanted
+        # A CPU gains only in wide, dense convolutions.
+        is_dense = not any(isinstance(layer, Gcn) or getattr(layer, "groups", 1) > 1 for layer in network.modules())
+        return "bfloat16" if self.has_bfloat16 and (is_dense or self.device == "cuda") else "float32"
 
 
 def batch_size_for(item_values: int, device: str | torch.device) -> int:

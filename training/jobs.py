@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from foldwise.cohort.items import ItemFile, Reader
-from foldwise.cohort.storage import atomic, write_json, write_text
+from foldwise.cohort.storage import atomic, write_bytes, write_json, write_text
 from foldwise.training.batches import Batches, Examples
 from foldwise.training.inference import apply_in_batches, for_inference
 from foldwise.training.networks import Network, build_network
@@ -40,15 +40,18 @@ class Setup:
 def save_weights(module: nn.Module, path: Path) -> None:
     # Copies, because safetensors refuses tensors that share memory or are channels last.
     state = {name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in module.state_dict().items()}
-    save_file(state, path)
+    path.write_bytes(save(state))
 
 
 def compute_features(setup: Setup, indices: np.ndarray, features: ItemFile) -> None:
     trunk = for_inference(setup.network().trunk)
-    items, stored = setup.items.open(), np.memmap(features.path, features.dtype, "r+")
-    for chunk in np.array_split(indices, -(-len(indices) // 32)):
-        maps = apply_in_batches(lambda inputs: trunk(inputs).permute(0, 2, 3, 1), items, chunk, setup.device)
-        stored.reshape(-1, *features.item_shape)[chunk] = maps
+    items = setup.items.open()
+    # A mapped file would crash the worker on a full disk, and is not safe to write from several nodes.
+    with features.path.open("r+b") as stream:
+        for chunk in np.array_split(indices, -(-len(indices) // 32)):
+            maps = apply_in_batches(lambda inputs: trunk(inputs).permute(0, 2, 3, 1), items, chunk, setup.device)
+            stream.seek(int(chunk[0]) * maps[0].nbytes)
+            stream.write(maps.tobytes())
 
 
 def train_member(
@@ -60,6 +63,9 @@ def train_member(
     folder: Path,
     epoch_file: Path,
 ) -> None:
+    # A scheduler repeats the jobs of a lost worker, finished or not.
+    if folder.exists():
+        return
     # Only workers pay for importing Lightning.
     from foldwise.training.lightning import MemberModule, fit
 
@@ -76,6 +82,7 @@ def train_member(
         setup.reader.kind,
         torch.tensor(weights, dtype=torch.float32),
         precision,
+        checkpoint := folder.with_suffix(".checkpoint"),
         lambda history: write_text(epoch_file, str(len(history))),
     )
     fit(module, batches, Batches(items, stopping, recipe, is_training=False) if stopping else None, setup.device)
@@ -86,12 +93,14 @@ def train_member(
         "device": setup.device,
         "precision": precision,
         "threads": torch.get_num_threads(),
+        "resumed_after": module.resumed_after,
         "seconds": round(time.perf_counter() - started, 1),
     }
     with atomic(folder) as partial:
         partial.mkdir()
         save_weights(network.tuned, partial / WEIGHTS)
         write_json(partial / RECORD, record)
+    checkpoint.unlink(missing_ok=True)
 
 
 def predict_member(setup: Setup, weights: Path, indices: np.ndarray, target: Path) -> None:
@@ -99,5 +108,4 @@ def predict_member(setup: Setup, weights: Path, indices: np.ndarray, target: Pat
     network.tuned.load_state_dict(load_file(weights))
     module = for_inference(network.tuned if setup.holds_features else network)
     probabilities = np.exp(apply_in_batches(module, setup.items.open(), indices, setup.device))
-    with atomic(target) as partial:
-        save_file({"probabilities": torch.from_numpy(probabilities)}, partial)
+    write_bytes(target, save({"probabilities": torch.from_numpy(probabilities)}))

@@ -5,17 +5,18 @@ import logging
 import math
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pytorch_lightning as lightning
 import torch
-from pytorch_lightning.callbacks import EarlyStopping
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.types import LRSchedulerConfigType, OptimizerLRScheduler
 from torch import Tensor, nn
 
 from foldwise.training.augment import AUGMENTERS, mix_pairs
 from foldwise.training.batches import Batches
+from foldwise.training.checkpoint import load_checkpoint, random_states, restore_random_states, save_checkpoint
 from foldwise.training.networks import as_inputs
 from foldwise.training.settings import Recipe
 
@@ -39,6 +40,7 @@ class MemberModule(lightning.LightningModule):
         kind: str,
         class_weights: Tensor,
         precision: str,
+        checkpoint: Path,
         on_epoch: Callable[[History], None],
     ) -> None:
         super().__init__()
@@ -52,6 +54,24 @@ class MemberModule(lightning.LightningModule):
         self.register_buffer("class_weights", class_weights)
         self.history: History = []
         self.best_state: dict[str, Tensor] | None = None
+        self.checkpoint, self._stored = checkpoint, load_checkpoint(checkpoint)
+        if self._stored:
+            self.tuned.load_state_dict(self._stored["weights"])
+            self.history, self.best_state = self._stored["history"], self._stored["best"]
+        self.resumed_after = len(self.history)
+
+    def on_train_epoch_start(self) -> None:
+        # At the end of an epoch, Lightning has yet to step a schedule that watches it.
+        steppers = [*self.trainer.optimizers, *(config.scheduler for config in self.trainer.lr_scheduler_configs)]
+        if self._stored:
+            for stepper, state in zip(steppers, self._stored["steppers"], strict=True):
+                stepper.load_state_dict(state)  # type: ignore[attr-defined]
+            restore_random_states(self.device, self._stored["random"])
+            self._stored = None
+        elif self.history:
+            learnt = {"weights": self.tuned.state_dict(), "best": self.best_state, "history": self.history}
+            stepping = [stepper.state_dict() for stepper in steppers]  # type: ignore[attr-defined]
+            save_checkpoint(self.checkpoint, learnt | {"steppers": stepping, "random": random_states(self.device)})
 
     def training_step(self, batch: Batch) -> Tensor:
         inputs, targets = self._unpack(batch)
@@ -65,11 +85,14 @@ class MemberModule(lightning.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         losses = {name: float(value) for name, value in self.trainer.callback_metrics.items()}
-        best = min((epoch.get("stopping_loss", math.inf) for epoch in self.history), default=math.inf)
-        if losses.get("stopping_loss", math.inf) < best:
-            self.best_state = copy.deepcopy(self.tuned.state_dict())
         self.history.append(losses)
-        self.trainer.should_stop |= not math.isfinite(losses["train_loss"])
+        if not all(map(math.isfinite, losses.values())):
+            self.trainer.should_stop = True
+        elif "stopping_loss" in losses:
+            since_best = len(self.history) - 1 - int(np.argmin([epoch["stopping_loss"] for epoch in self.history]))
+            self.trainer.should_stop = since_best >= self.recipe.patience
+            if not since_best:
+                self.best_state = copy.deepcopy(self.tuned.state_dict())
         self.on_epoch(self.history)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
@@ -92,7 +115,9 @@ class MemberModule(lightning.LightningModule):
             halving = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", 0.5, PLATEAU_EPOCHS - 1)
             watched: LRSchedulerConfigType = {"scheduler": halving, "monitor": "stopping_accuracy", "strict": False}
             return {"optimizer": optimizer, "lr_scheduler": watched}
-        steps = max(8, int(self.trainer.estimated_stepping_batches))
+        steps = max(
+            8, int(self.trainer.estimated_stepping_batches) // (recipe.epochs - self.resumed_after) * recipe.epochs
+        )
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimizer, [rate for rate, _ in by_setting], steps, pct_start=0.25, cycle_momentum=False
         )
@@ -132,8 +157,7 @@ def fit(module: MemberModule, training: Batches, stopping: Batches | None, devic
             devices=1,
             # Members are independent jobs, which must not join SLURM's ranks or requeue.
             plugins=[LightningEnvironment()],
-            max_epochs=module.recipe.epochs,
-            callbacks=[EarlyStopping("stopping_loss", patience=module.recipe.patience)] if stopping else [],
+            max_epochs=module.recipe.epochs - module.resumed_after,
             limit_val_batches=None if stopping else 0,
             num_sanity_val_steps=0,
             logger=False,

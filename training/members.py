@@ -17,8 +17,7 @@ from foldwise.cohort.splits import VALIDATION, hold_out
 from foldwise.cohort.storage import key_of, read_json, seed_of
 from foldwise.training.augment import needs_pixels
 from foldwise.training.batches import Examples
-from foldwise.training.executor import Runner, job_threads
-from foldwise.training.hardware import choose_device, choose_precision
+from foldwise.training.executor import Runner
 from foldwise.training.jobs import RECORD, WEIGHTS, Setup, compute_features, predict_member, train_member
 from foldwise.training.networks import as_inputs, build_network, origin_digest
 from foldwise.training.settings import ComputeSettings, Recipe
@@ -74,10 +73,10 @@ class MemberStore:
     _features: dict[Any, ItemFile] = field(default_factory=dict)
 
     def plan(self, recipe: Recipe, left_out: Sequence[str | None]) -> list[Member]:
-        cohort, device = self.cohort, choose_device(self.compute.device)
+        cohort, workers = self.cohort, self.runner.machine
         network = build_network(recipe, cohort.reader, len(cohort.classes))
-        precision = choose_precision(network.tuned, device, self.compute.precision)
-        machine = (device, precision, job_threads(self.compute), version("foldwise"))
+        precision = workers.precision(network.tuned, self.compute.precision)
+        machine = (workers.device, precision, workers.threads, version("foldwise"))
         content, origin = recipe.model_dump(exclude={"name"}, exclude_defaults=True), origin_digest(recipe)
         members = []
         for fold in left_out:
@@ -142,7 +141,7 @@ class MemberStore:
 
     def _setup(self, recipe: Recipe, can_use_features: bool = True) -> Setup:
         cohort = self.cohort
-        setup = partial(Setup, recipe, cohort.reader, len(cohort.classes), choose_device(self.compute.device))
+        setup = partial(Setup, recipe, cohort.reader, len(cohort.classes), self.runner.machine.device)
         if not (recipe.trunk and can_use_features):
             return setup(cohort.items)
         if recipe.trunk not in self._features:
@@ -151,9 +150,10 @@ class MemberStore:
 
     def _compute_features(self, setup: Setup) -> ItemFile:
         items = setup.items.open()
-        shape = setup.network().trunk(as_inputs(items[:1], setup.device)).permute(0, 2, 3, 1).shape[1:]
+        trunk = build_network(setup.recipe, setup.reader, setup.classes).trunk
+        shape = trunk(as_inputs(items[:1])).permute(0, 2, 3, 1).shape[1:]
         features = ItemFile(self.scratch / f"{key_of(setup.recipe.trunk)}.features", tuple(shape), "float32")
-        np.memmap(features.path, features.dtype, "w+", shape=(len(items), *shape))
+        features.path.touch()
         chunks = np.array_split(np.arange(len(items)), -(-len(items) // FEATURE_JOB_ITEMS))
         self.runner.run("Computing the frozen trunk", [partial(compute_features, setup, c, features) for c in chunks])
         return features

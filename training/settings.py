@@ -72,3 +72,9 @@ class ComputeSettings(Settings):
     precision: Literal["auto", "float32", "bfloat16"] = Field("auto", description="For training only.")
     threads: int | None = Field(None, ge=1, description="Threads for each job; by default one per 16 cores.")
     jobs: int | None = Field(None, ge=1, description="Jobs at once; by default enough to fill the cores.")
+    scheduler: str | None = Field(None, description="A Dask scheduler's address, or its .json scheduler file.")
+
+    @property
+    def own_device(self) -> str:
+        """Of this process. A cluster's GPUs are elsewhere."""
+        return "auto" if self.scheduler else self.device

@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image
 
 from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.images import read_image
+from foldwise.cohort.image_files import read_image
 from foldwise.cohort.items import Reader, decode_all
 from foldwise.cohort.storage import key_of
 from foldwise.cohort.tables import plain_name
@@ -42,13 +42,14 @@ def choose_cases(ensemble: Ensemble, samples: pd.DataFrame, settings: AuditSetti
     chosen: list[Chosen] = []
     decisions: dict[int, int] = {}
     for place in places.to_dict("records"):
-        items = reader.read(place["file"]).items
+        own = reader.at(place.get("site"))
+        items = own.read(place["file"]).items
         if place["row"] not in decisions:
             decisions[place["row"]] = int(ensemble.outcome(items).decided[0])
         target = decisions[place["row"]]
         if (place["label"] or settings.label or classes[target]) == classes[target]:
             item = items[place["index"]]
-            chosen.append(Chosen(place["path"], place["group"], target, item, _mask(reader, place, item)))
+            chosen.append(Chosen(place["path"], place["group"], target, item, _mask(own, place, item)))
         if len(chosen) == (settings.cases or USUAL_CASES[reader.kind]):
             break
     if not chosen:
@@ -62,7 +63,7 @@ def _places(reader: Reader, samples: pd.DataFrame) -> list[tuple[int, int]]:
         return [(row, 0) for row in samples.index]
     problems, places = Problems(), []
     step = -(-reader.settings.window // reader.settings.hop)
-    for row, decoded in zip(samples.index, decode_all(reader, list(samples["file"])), strict=True):
+    for row, decoded in zip(samples.index, decode_all(reader, samples), strict=True):
         if isinstance(decoded, InputError):
             problems += decoded.problems
             continue
@@ -88,8 +89,4 @@ def _mask(reader: Reader, sample: dict, item: np.ndarray) -> np.ndarray | None:
         raise InputError(f"The mask {sample['mask']} has another shape than its image. Export it at the same size.")
     # Masks come as 0 and 1 or as 0 and 255, and a JPEG's black is not quite black.
     values = np.asarray(drawn).max(axis=2)
-    left, top, right, bottom = reader.box(size)
-    inside = Image.fromarray(values > values.max() // 8).resize((right - left, bottom - top), Image.Resampling.NEAREST)
-    mask = np.zeros(item.shape[:2], bool)
-    mask[top:bottom, left:right] = np.asarray(inside)
-    return mask
+    return reader.framed_mask(Image.fromarray(values > values.max() // 8))

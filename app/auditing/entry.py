@@ -1,5 +1,6 @@
 """Audit an ensemble case by case, within a budget, keeping each finished case."""
 
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,13 +15,13 @@ from foldwise.auditing.outputs import AUDIT, track_audit, write_audit
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.manifest import read_samples
 from foldwise.cohort.storage import key_of, read_json, seed_of, write_json
-from foldwise.cohort.tables import names_any, read_table
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.explain.audit.scoring import audited_ks, audited_methods, estimate_seconds, score_case
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
 from foldwise.pipeline.folder import RESULTS, claimed
 from foldwise.pipeline.provenance import versions
+from foldwise.pipeline.result import stored_samples
 from foldwise.report.page import write_report
 from foldwise.study.follow_up import ModelSettings, settings_for_model
 from foldwise.training.executor import Progress, no_progress, started_runner
@@ -69,14 +70,21 @@ def audit(
     study_folder = Path(model) if (Path(model) / RESULTS).exists() else None
     if not study_folder and not (data and out):
         raise InputError(f"{model} is not a finished study's folder, so the audit needs DATA and --out.")
-    inherited = ("audit", "explain", *["data"] * (not data))
+    inherited = ("audit", "explain", "compute", *["data"] * (not data))
     chosen = settings_for_model(
-        study_folder, settings or {}, ("audit", "explain", "compute", "data", "poses"), inherited
+        study_folder, settings or {}, ("audit", "explain", "compute", "data", "poses", "images"), inherited
     )
-    ensemble = load(str(model), allow_import=allow_import, device=chosen.compute.device, poses=chosen.poses)
+    ensemble = load(
+        str(model),
+        allow_import=allow_import,
+        device=chosen.compute.own_device,
+        poses=chosen.poses,
+        images=chosen.images,
+    )
     audited_methods(ensemble, chosen.audit)
     audited_ks(ensemble.blueprint.reader, chosen.audit, chosen.explain)
-    cases = choose_cases(ensemble, _samples(study_folder, data, chosen), chosen.audit)
+    samples = read_samples(Path(data), chosen.data) if data else stored_samples(Path(model), chosen.data)
+    cases = choose_cases(ensemble, samples, chosen.audit)
     recipes = list(dict.fromkeys(member.recipe.name for member in ensemble.blueprint.members))
     with claimed(Path(out or model).resolve()) as folder:
         steps = [
@@ -85,12 +93,16 @@ def audit(
             for recipe in [None, *recipes * chosen.audit.by_architecture]
         ]
         missing = [step for step in steps if not step.file.exists()]
-        with started_runner(chosen.compute, progress) as runner:
+        with started_runner(chosen.compute, folder.scratch, progress) as runner:
             if missing:
                 costs = estimate_seconds(ensemble, cases[0].item, chosen.audit, chosen.explain)
                 on_estimate(sum(costs[step.is_deep] / (len(recipes) if step.recipe else 1) for step in missing) / 60)
+            # A download lies where a cluster's workers can't see it.
+            shared = (
+                ensemble.folder if study_folder else Path(shutil.copytree(ensemble.folder, folder.scratch / "ensemble"))
+            )
             deadline = time.time() + 60 * chosen.audit.minutes
-            jobs = [partial(step.take, ensemble.folder, None if step is missing[0] else deadline) for step in missing]
+            jobs = [partial(step.take, shared, None if step is missing[0] else deadline) for step in missing]
             runner.run("Auditing cases", jobs)
         done = [
             {"subject": step.recipe or WHOLE, "case": step.number, "group": step.case.group, "path": step.case.path}
@@ -147,16 +159,3 @@ def _opened(folder: Path, digest: str, recipe: str | None, device: str) -> Ensem
     """A worker keeps it for its next case. The digest tells it when the folder has changed."""
     ensemble = Ensemble(folder, allow_import=True, device=device)
     return ensemble.only(recipe) if recipe else ensemble
-
-
-def _samples(study_folder: Path | None, data: Where | None, chosen: ModelSettings) -> pd.DataFrame:
-    if data:
-        return read_samples(Path(data), chosen.data)
-    assert study_folder
-    manifest = Path(str(chosen.data.manifest))
-    if not manifest.exists():
-        raise InputError(f"The study's data are no longer at {manifest}. Name them after the model.")
-    scored = read_table(study_folder / "predictions.csv", names_any()).drop_duplicates("path").set_index("path")
-    samples = read_samples(manifest, chosen.data)
-    samples = samples[samples["path"].isin(scored.index)]
-    return samples.assign(group=samples["path"].map(scored["group"]))

@@ -1,12 +1,13 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
+import errno
 import sys
 from pathlib import Path
 
 import typer
 
-from foldwise.cli import fusion, models, studies
-from foldwise.cohort.errors import FoldwiseError, InputError
+from foldwise.cli import deployment, fusion, models, studies
+from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError, InputError
 
 app = typer.Typer(
     help="From labelled scans or pose recordings to a validated, explained and registered ensemble.",
@@ -18,6 +19,7 @@ for command in (
     studies.demo,
     studies.check,
     studies.run,
+    studies.tune,
     studies.search,
     models.predict,
     models.evaluate,
@@ -25,7 +27,10 @@ for command in (
     models.audit,
     fusion.evolve,
     fusion.compare,
-    models.ui,
+    deployment.promote,
+    deployment.rollback,
+    deployment.serve,
+    deployment.ui,
 ):
     app.command()(command)
 
@@ -36,5 +41,8 @@ def main() -> None:
     try:
         app(prog_name="foldwise")
     except (FoldwiseError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        print(f"Error: {error}" + ". Make room, and run the same command again to resume." * is_full, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit(f"Error: out of memory. {MEMORY_ADVICE}")

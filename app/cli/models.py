@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Saved = Annotated[str, typer.Argument(metavar="MODEL", help="A study folder, or a URI such as models:/ecg/1.")]
 AllowImport = Annotated[bool, typer.Option("--allow-import", help="Import the code of a custom network.")]
+Site = Annotated[str | None, typer.Option(help="Of all the files, if the ensemble hides regions by site.")]
 Facts = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="As in poses.fps=25, data.path=scan or explain.layer=-3."),
@@ -25,6 +26,7 @@ def predict(
     model: Saved,
     data: Annotated[Path, typer.Argument(help="A manifest, a folder or one file.")],
     out: Annotated[Path, typer.Option(help="The table to write.")] = Path("predictions.csv"),
+    site: Site = None,
     facts: Facts = None,
     allow_import: AllowImport = False,
 ) -> None:
@@ -32,10 +34,10 @@ def predict(
     from foldwise.cohort.tables import check_output, write_table
 
     check_output(out, [data])
-    stated = _stated(facts, "data", "poses")
+    stated = stated_facts(facts, "data", "poses", "images")
     with progress_bars() as progress:
-        loaded = _load(model, stated, allow_import)
-        table, windows = loaded.predict_with_windows(data, stated["data"], progress("Predicting"))
+        loaded = load_with(model, stated, allow_import)
+        table, windows = loaded.predict_with_windows(data, stated["data"], progress("Predicting"), site)
     write_table(out, table)
     print_table([["Predicted", "Samples"], *([str(k), str(n)] for k, n in table["predicted"].value_counts().items())])
     print(f"Predictions: {short(out)}")
@@ -44,7 +46,7 @@ def predict(
         print(f"Risk over time: {short(over_time)}")
     first = Path(table["path"].iloc[0])
     example = next((path for path in (data / first, data.parent / first) if path.exists()), data)
-    print_next("explain", model, example, "--out", "explanations")
+    print_next("explain", model, example, *(["--site", site] if site else []), "--out", "explanations")
 
 
 def evaluate(
@@ -80,6 +82,7 @@ def explain(
     target: Annotated[str | None, typer.Option("--class", help="By default, the predicted class.")] = None,
     member: Annotated[str | None, typer.Option(help="Explain only this member, or this recipe's members.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    site: Site = None,
     facts: Facts = None,
     allow_import: AllowImport = False,
 ) -> None:
@@ -92,18 +95,19 @@ def explain(
     from foldwise.explain.methods import parts_of
 
     parts_of(method)
-    stated, problems = _stated(facts, "explain", "poses"), Problems()
-    loaded = _load(model, stated, allow_import)
+    stated, problems = stated_facts(facts, "explain", "poses", "images"), Problems()
+    loaded = load_with(model, stated, allow_import)
     loaded = loaded.only(member) if member else loaded
+    reader = loaded.blueprint.reader.at(site)
     for file in files:
         with problems.collect():
-            loaded.blueprint.reader.read(file)
+            reader.read(file)
     problems.raise_any()
     lines = []
     with progress_bars() as progress:
         advance = progress("Explaining")
         for done, file in enumerate(files, start=1):
-            explanation = loaded.explain(file, method, target, seed, **stated["explain"])
+            explanation = loaded.explain(file, method, target, seed, site=site, **stated["explain"])
             picture = short(explanation.save(out, file.stem))
             lines += [
                 f"{picture}: '{explanation.class_name}' at {explanation.probability:.2f}",
@@ -141,13 +145,6 @@ def audit(
     print_next("explain", model, "FILE", "--method", done.recommended or "merged")
 
 
-def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
-    """Serve MLflow's UI for this workspace, to this machine only."""
-    from foldwise.mlflow.store import become_ui
-
-    become_ui(port)
-
-
 def _errors(facts: dict[str, Any]) -> list[str]:
     return [
         f"{name}: {facts[name]['samples']} samples, with an error of {facts[name]['error']:.0%} of the map."
@@ -156,14 +153,14 @@ def _errors(facts: dict[str, Any]) -> list[str]:
     ]
 
 
-def _stated(facts: list[str] | None, *sections: str) -> dict[str, Any]:
+def stated_facts(facts: list[str] | None, *sections: str) -> dict[str, Any]:
     from foldwise.study.follow_up import by_section
     from foldwise.study.loading import parse_overrides
 
     return by_section(parse_overrides(facts or []), sections)
 
 
-def _load(model: str, stated: dict[str, Any], allow_import: bool) -> "Model":
+def load_with(model: str, stated: dict[str, Any], allow_import: bool) -> "Model":
     from foldwise.model import load
 
-    return load(model, allow_import=allow_import, poses=stated["poses"])
+    return load(model, allow_import=allow_import, poses=stated["poses"], images=stated["images"])

@@ -21,6 +21,7 @@ Out = Annotated[Path | None, typer.Option(help="The study folder. By default it 
 Preset = Annotated[
     str | None, typer.Option(help="quick, standard (the default), ecg-paper, skin-paper or infant-paper.")
 ]
+SHOWN_TRIALS = 5
 Dev = Annotated[bool, typer.Option("--dev", help="Keep the test part sealed, and score the validation part.")]
 
 
@@ -40,6 +41,7 @@ def demo(kind: Annotated[Kind, typer.Argument()] = Kind.images, out: Out = None,
 
 def check(
     source: Source,
+    out: Annotated[Path | None, typer.Option(help="The contact sheet's folder; by default ./foldwise-runs/.")] = None,
     preset: Preset = None,
     changes: Changes = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
@@ -51,7 +53,9 @@ def check(
 
     try:
         with progress_bars() as progress:
-            summary = pipeline.check(source, preset=preset, settings=parse_overrides(changes or []), progress=progress)
+            summary = pipeline.check(
+                source, out, preset=preset, settings=parse_overrides(changes or []), progress=progress
+            )
     except InputError as error:
         if as_json:
             print(json.dumps({"problems": error.problems}, indent=1))
@@ -67,6 +71,8 @@ def check(
     print_table(part_rows(summary))
     positive = [f"Positive: {', '.join(summary['positive'])}."] if summary["positive"] else []
     print(*positive, *summary["notes"], outlook(summary), "No problems found.", sep="\n")
+    if sheet := summary["contact_sheet"]:
+        print(f"Look for names and printed diagnoses in {short(Path(sheet))}, and hide any with images.regions.")
     options = [word for change in changes or [] for word in ("--set", change)]
     print_next("run", source, *(["--preset", preset] if preset else []), *options)
 
@@ -76,6 +82,23 @@ def run(source: Source, out: Out = None, preset: Preset = None, changes: Changes
     from foldwise import pipeline
 
     _carry_out(pipeline.run, source, out, preset, changes, dev)
+
+
+def tune(source: Source, out: Out = None, preset: Preset = None, changes: Changes = None) -> None:
+    """Search a recipe's settings on the folds, and write the best as study files. Run it again to resume."""
+    from foldwise import tuning
+    from foldwise.study.loading import parse_overrides
+
+    with progress_bars() as progress:
+        done = tuning.tune(source, out, preset=preset, settings=parse_overrides(changes or []), progress=progress)
+    trials = sorted(done.results["trials"], key=lambda trial: (-trial["folds"], trial["loss"]))[:SHOWN_TRIALS]
+    columns = [{key: t[key] for key in ("trial", "fate", "folds", "loss", "roc_auc")} | t["settings"] for t in trials]
+    print_table(
+        [[key, *(f"{c[key]:.3g}" if isinstance(c[key], float) else str(c[key]) for c in columns)] for key in columns[0]]
+    )
+    print("", done.results["finding"], "", f"With the best trial:       {short(done.best)}", sep="\n")
+    print(f"With {len(done.results['joining'])} trials as new recipes: {short(done.ensemble)}")
+    print_next("run", done.ensemble, "--out", done.folder.parent)
 
 
 def search(source: Source, out: Out = None, preset: Preset = None, changes: Changes = None, dev: Dev = False) -> None:

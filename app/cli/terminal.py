@@ -47,7 +47,11 @@ def progress_bars() -> Iterator[Callable[[str], Advance]]:
 
             return advance
 
-        yield start
+        try:
+            yield start
+        except KeyboardInterrupt:
+            print("Stopped. Finished work is kept; run the same command again to go on.", file=sys.stderr)
+            raise
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

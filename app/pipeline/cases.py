@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.cohort.items import sites_of
 from foldwise.ensembles.blueprint import Outcome
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.explain import ExplainSettings
@@ -18,24 +19,14 @@ def explain_cases(store: MemberStore, tested: Tested, settings: ExplainSettings,
     """Pictures are named by number, so that no file name or patient travels with them."""
     cohort, (outcome,) = store.cohort, tested.outcomes
     labels, cases, jobs = tested.scored.labels, [], []
+    files, sites = tested.samples["file"], sites_of(tested.samples)
+    explain = partial(_explain, folder, settings, store.seed, store.compute.device)
     for number, index in enumerate(_choose(labels, outcome)[: settings.cases], start=1):
         label, predicted = (cohort.classes[values[index]] for values in (labels, outcome.decided))
         verdict = "right" if label == predicted else "wrong"
         cases.append({"row": index + 1, "label": label, "predicted": predicted})
         caption = f"{verdict.capitalize()}: labelled '{label}', predicted '{predicted}'."
-        file = tested.samples["file"][index]
-        jobs.append(
-            partial(
-                _explain,
-                folder,
-                file,
-                f"case{number}-{verdict}",
-                caption,
-                settings,
-                store.seed,
-                store.compute.device,
-            )
-        )
+        jobs.append(partial(explain, files[index], sites[index], f"case{number}-{verdict}", caption))
     return [case | found for case, found in zip(cases, store.runner.run("Explaining cases", jobs), strict=True)]
 
 
@@ -55,13 +46,20 @@ def _choose(labels: np.ndarray, outcome: Outcome) -> list[int]:
 
 
 def _explain(
-    folder: Path, file: Path, stem: str, caption: str, settings: ExplainSettings, seed: int, device: str
+    folder: Path,
+    settings: ExplainSettings,
+    seed: int,
+    device: str,
+    file: Path,
+    site: str | None,
+    stem: str,
+    caption: str,
 ) -> dict[str, Any]:
     # Only workers pay for importing Captum.
     from foldwise.explain.explanation import explain
 
     ensemble = Ensemble(folder / "ensemble", allow_import=True, device=device)
-    explanation = explain(ensemble, file, "merged", None, settings, seed)
+    explanation = explain(ensemble, file, "merged", None, settings, seed, site)
     picture = explanation.save(folder / "explanations", stem, caption)
     return {
         "picture": picture.relative_to(folder).as_posix(),

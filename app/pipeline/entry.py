@@ -2,19 +2,21 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from foldwise.cohort.cohort import Cohort, load_cohort
+from foldwise.cohort.contact_sheet import write_contact_sheet
 from foldwise.cohort.errors import Problems
 from foldwise.cohort.splits import TEST
 from foldwise.evaluation.planning import expected_intervals
 from foldwise.evaluation.subgroups import subgroup_columns
 from foldwise.mlflow import WORKSPACE
-from foldwise.pipeline.folder import claimed
+from foldwise.pipeline.folder import StudyFolder, claimed
 from foldwise.pipeline.result import Result
 from foldwise.study import Study, load_study
 from foldwise.training.executor import Progress, no_progress
@@ -24,23 +26,34 @@ Where = str | os.PathLike[str]
 
 def check(
     study_or_data: Where,
+    out: Where | None = None,
     *,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    """Read every file and plan the parts, without loading torch. Raises all the problems at once."""
+    """Read every file and plan the parts, without loading torch. Raises all the problems at once.
+
+    For images, a contact sheet is written into the folder `out`, which is by default the workspace.
+    """
     problems = Problems()
     study = load_study(Path(study_or_data), preset, settings, problems)
     with tempfile.TemporaryDirectory() as scratch, problems.collect():
         cohort = read_cohort(study, Path(scratch), progress)
+        sheet = Path(out or WORKSPACE) / f"{study.name}-contact-sheet.png" if cohort.reader.kind == "images" else None
+        if sheet and not problems:
+            write_contact_sheet(sheet, cohort)
     problems.raise_any()
     tested = cohort.samples if cohort.outer_parts else cohort.samples.iloc[cohort.rows(TEST)]
     sizes = tested.groupby("label")["group"].nunique()
     # Of several classes, the rarest has the widest interval.
     name = cohort.classes[1] if len(cohort.classes) == 2 else str(sizes.idxmin())
     expected = expected_intervals(int(sizes[name]), int(sizes.sum() - sizes[name]))
-    return cohort.summary() | {"notes": cohort.notes, "expected": {"class": name, "intervals": expected}}
+    return cohort.summary() | {
+        "notes": cohort.notes,
+        "contact_sheet": sheet and str(sheet),
+        "expected": {"class": name, "intervals": expected},
+    }
 
 
 def run(
@@ -87,19 +100,30 @@ def _start(
         problems.append("--dev scores the validation part, and this study has none. Set split.validation=true.")
     if dev and study.split.outer_folds:
         problems.append("--dev seals a test part, and split.outer_folds tests every group. Use one of them.")
+    with opened_study(study, out, problems, progress, searches) as (folder, cohort):
+        from foldwise.pipeline.stages import run_stages
+
+        run_stages(study, cohort, folder, dev, searches, progress)
+    return Result.read(folder.path)
+
+
+@contextmanager
+def opened_study(
+    study: Study, out: Where | None, problems: Problems, progress: Progress, searches: bool = False
+) -> Iterator[tuple[StudyFolder, Cohort]]:
+    """Claim the folder and read the data. Raises the problems so far, with those of the data and the recipes."""
     label = f"{study.name}-{'search' if searches else study.preset}"
     with claimed(Path(out or WORKSPACE / label).resolve()) as folder:
         cohort = None
         with problems.collect():
             cohort = read_cohort(study, folder.scratch, progress)
-        from foldwise.pipeline.stages import check_plan, run_stages
+        from foldwise.pipeline.stages import check_plan
 
         with problems.collect():
             check_plan(study, cohort, searches)
         problems.raise_any()
         assert cohort
-        run_stages(study, cohort, folder, dev, searches, progress)
-    return Result.read(folder.path)
+        yield folder, cohort
 
 
 def read_cohort(study: Study, scratch: Path, progress: Progress = no_progress) -> Cohort:

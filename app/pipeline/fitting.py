@@ -1,7 +1,6 @@
 """From a cohort's folds to an ensemble. Outer folds and the site matrix repeat this on other rows."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -10,7 +9,6 @@ from foldwise.cohort.errors import FoldwiseError
 from foldwise.ensembles.assembly import Assembly, assemble
 from foldwise.ensembles.search.loop import search_architectures
 from foldwise.study import Study
-from foldwise.training.executor import Runner
 from foldwise.training.members import Member, MemberStore
 
 
@@ -22,11 +20,11 @@ class Plan:
     candidates: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, study: Study, store: MemberStore, search_folder: Path | None = None) -> Self:
-        """With a `search_folder`, a search's winners take the place of the recipes."""
+    def of(cls, study: Study, store: MemberStore, searches: bool = False) -> Self:
+        """A search's winners take the place of the recipes."""
         candidates = []
-        if search_folder:
-            found = search_architectures(store, study.recipes[0], study.search, study.fusion.pooling, search_folder)
+        if searches:
+            found = search_architectures(store, study.recipes[0], study.search, study.fusion.pooling)
             study, candidates = study.model_copy(update={"recipes": found.winners}), found.candidates
         members = [member for recipe in study.recipes for member in store.plan(recipe, store.cohort.folds)]
         return cls(study, store, members, candidates)
@@ -44,5 +42,5 @@ class Plan:
 def with_parts(store: MemberStore, parts: pd.Series, title: str) -> MemberStore:
     """The same decoded items in other parts. The title leads each progress bar."""
     cohort = replace(store.cohort, samples=store.cohort.samples.assign(part=parts))
-    runner = Runner(store.runner.executor, lambda stage: store.runner.progress(f"{title}: {stage}"))
+    runner = store.runner.reporting(lambda stage: store.runner.progress(f"{title}: {stage}"))
     return replace(store, cohort=cohort, runner=runner)

@@ -13,10 +13,12 @@ from foldwise.cohort.storage import read_json, remove
 
 RESULTS = "results.json"
 REFERENCE = "reference.csv"
+SPLITS = "splits.csv"
+TUNING = "tuning"
 MARKER = "made-by-foldwise"
 # In the order in which they are moved: `results.json` goes last, since it marks a study as finished.
 OUTPUTS = (
-    *("ensemble", "explanations", "figures", "predictions.csv", "windows.csv", "splits.csv", "study.yaml"),
+    *("ensemble", "explanations", "figures", "predictions.csv", "windows.csv", "study.yaml"),
     *(REFERENCE, "audit", "tables", "report.html", RESULTS),
 )
 
@@ -42,6 +44,9 @@ class StudyFolder:
         """Move another study's finished outputs to `earlier/`, and clear unfinished ones."""
         if (self.path / RESULTS).exists() and (previous := read_json(self.path / RESULTS)["key"]) != key:
             (archive := self.path / "earlier" / previous).mkdir(parents=True, exist_ok=True)
+            # The parts stay too, until new ones replace them, because `split.keep` may name them.
+            if (self.path / SPLITS).exists():
+                shutil.copyfile(self.path / SPLITS, archive / SPLITS)
             for name in OUTPUTS:
                 if (self.path / name).exists():
                     remove(archive / name)
@@ -70,7 +75,7 @@ def claimed(path: Path) -> Iterator[StudyFolder]:
     folder = StudyFolder(path)
     lock_file, marker = folder.work / "lock", folder.work / MARKER
     is_ours = marker.exists() or (path / "ensemble" / "ensemble.json").exists()
-    if not is_ours and any((path / name).exists() for name in (*OUTPUTS, "work")):
+    if not is_ours and any((path / name).exists() for name in (*OUTPUTS, SPLITS, TUNING, "work")):
         raise InputError(f"{path} holds files of your own that a study would replace. Choose another --out.")
     is_new = not path.exists()
     try:
@@ -83,7 +88,11 @@ def claimed(path: Path) -> Iterator[StudyFolder]:
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror}. Choose another --out.") from error
     with lock:
-        for leftover in [folder.scratch, *path.glob(".partial-*"), *folder.work.glob("*/.partial-*")]:
+        for leftover in [
+            folder.scratch,
+            *path.glob(".partial-*"),
+            *(f for name in (*OUTPUTS, TUNING, "work") for f in (path / name).rglob(".partial-*")),
+        ]:
             remove(leftover)
         folder.scratch.mkdir()
         try:

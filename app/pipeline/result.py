@@ -6,7 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from foldwise.cohort.errors import InputError
+from foldwise.cohort.manifest import read_samples
+from foldwise.cohort.settings import DataSettings
 from foldwise.cohort.storage import read_json
+from foldwise.cohort.tables import names_any, read_table
+from foldwise.pipeline.folder import REFERENCE
 
 
 @dataclass(frozen=True)
@@ -37,3 +42,15 @@ class Result:
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+
+def stored_samples(folder: Path, data: DataSettings) -> pd.DataFrame:
+    """The samples whose predictions by the saved ensemble a study holds, with their groups and `p_` columns."""
+    if not (manifest := Path(str(data.manifest))).exists():
+        raise InputError(f"The study's data are no longer at {manifest}. Correct data.manifest in its study.yaml.")
+    file = folder / REFERENCE if (folder / REFERENCE).exists() else folder / "predictions.csv"
+    stored = read_table(file, names_any()).drop_duplicates("path").set_index("path").filter(regex="^(group$|p_)")
+    samples = read_samples(manifest, data)
+    if (samples := samples[samples["path"].isin(stored.index)]).empty:
+        raise InputError(f"{manifest} no longer lists the files of {file}.")
+    return samples.assign(**stored.loc[samples["path"]].set_axis(samples.index))

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from foldwise.cohort.cohort import Cohort, kind_of
 from foldwise.cohort.errors import Problems
 from foldwise.cohort.images import ImageReader
@@ -13,7 +11,7 @@ from foldwise.cohort.poses.layouts import LAYOUTS
 from foldwise.cohort.poses.reader import PoseReader
 from foldwise.cohort.seen import Seen, workspace_key
 from foldwise.cohort.splits import TEST, VALIDATION
-from foldwise.cohort.storage import key_of, read_json, write_json, write_text
+from foldwise.cohort.storage import key_of, read_json, write_json
 from foldwise.cohort.tables import write_table
 from foldwise.ensembles.assembly import BASELINE, ENSEMBLE, Assembly
 from foldwise.ensembles.ensemble import save_ensemble
@@ -30,6 +28,7 @@ from foldwise.pipeline.sites import describe_sites
 from foldwise.pipeline.tested import Tested, predict_part
 from foldwise.report.page import write_report
 from foldwise.study import Study
+from foldwise.study.loading import write_study_file
 from foldwise.training.executor import Progress, started_runner
 from foldwise.training.hardware import choose_device
 from foldwise.training.members import MemberStore, check_recipes
@@ -48,7 +47,7 @@ def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
     if searches and reader.kind != "skeletons":
         problems.append("`search` evolves graph networks for pose recordings. For images, use `foldwise run`.")
     with problems.collect():
-        choose_device(study.compute.device)
+        choose_device(study.compute.own_device)
     with problems.collect():
         check_recipes(study.recipes, reader, len(cohort.classes) if cohort else 2)
     problems.raise_any()
@@ -57,16 +56,15 @@ def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
 def run_stages(
     study: Study, cohort: Cohort, folder: StudyFolder, dev: bool, searches: bool, progress: Progress
 ) -> None:
-    search_folder = folder.work if searches else None
-    with started_runner(study.compute, progress) as runner:
+    with started_runner(study.compute, folder.scratch, progress) as runner:
         store = MemberStore(cohort, folder.work / "members", folder.scratch, study.compute, study.seed, runner)
-        plan = Plan.of(study, store, search_folder)
+        plan = Plan.of(study, store, searches)
         if not folder.holds(key := _study_key(plan, dev)):
             assembly, notes = plan.fit(dev)
             part, blocks = VALIDATION if dev else TEST, []
             for number, parts in enumerate(cohort.outer_parts, start=1):
                 outer = with_parts(store, parts, f"Outer fold {number}")
-                blocks.append(predict_part(outer, Plan.of(study, outer, search_folder).fit(dev)[0], TEST))
+                blocks.append(predict_part(outer, Plan.of(study, outer, searches).fit(dev)[0], TEST))
             tested = Tested(blocks or [predict_part(store, assembly, part)], study.evidence, study.seed)
             folder.set_aside(key)
             results: dict[str, Any] = {"key": key, "classes": cohort.classes, "run_id": None, "model_uri": None}
@@ -75,6 +73,8 @@ def run_stages(
             write_json(folder.scratch / RESULTS, results)
             write_report(folder.path, read_json(folder.scratch / RESULTS))
             (folder.scratch / RESULTS).replace(folder.path / RESULTS)
+    # The data may have moved, or settings changed that have no say in the result.
+    write_study_file(folder.path / "study.yaml", plan.study)
     advance = progress("Logging to MLflow")
     advance(0, 1)
     from foldwise.pipeline.tracking import track
@@ -85,8 +85,8 @@ def run_stages(
 
 
 def _study_key(plan: Plan, dev: bool) -> str:
-    unused = dict.fromkeys(("compute", "tracking", "search", "audit"), True)
-    settings = plan.study.model_dump(exclude={"data": {"manifest"}, **unused})
+    unused = dict.fromkeys(("compute", "tracking", "search", "audit", "tune", "promotion"), True)
+    settings = plan.study.model_dump(exclude={"data": {"manifest"}, "split": {"keep"}, **unused})
     rows = plan.store.cohort.samples.drop(columns=["file", "mask_file", "seconds"], errors="ignore").to_numpy()
     members = [member.folder.name for member in plan.members]
     return key_of(settings, rows, members, dev, len(plan.candidates), versions()["foldwise"])
@@ -95,7 +95,7 @@ def _study_key(plan: Plan, dev: bool) -> str:
 def _write_ensemble(plan: Plan, assembly: Assembly, path: Path) -> dict[str, Any]:
     study, samples, evolved = plan.study, plan.store.cohort.samples, assembly.approaches[ENSEMBLE]
     write_table(path / "splits.csv", samples.filter(["path", "label", "group", "part", "outer_fold"]))
-    write_text(path / "study.yaml", yaml.safe_dump(study.model_dump(mode="json"), sort_keys=False, allow_unicode=True))
+    write_study_file(path / "study.yaml", study)
     save_ensemble(path / "ensemble", evolved.blueprint, evolved.fusion, evolved.members)
     Seen.of(samples[samples["part"] != TEST], workspace_key(WORKSPACE)).save(path / "ensemble")
     draw_tree(path / "figures" / "tree.png", evolved.fusion)

@@ -10,7 +10,7 @@ from foldwise.mlflow.store import explaining_failure
 from foldwise.pipeline.folder import RESULTS
 from foldwise.report.findings import markdown_summary
 from foldwise.study import Study
-from foldwise.study.loading import read_study_file
+from foldwise.study.loading import PATH_SETTINGS, read_study_file
 
 EVIDENCE = (
     *("positive_classes", "agreement", "by_class", "by_group", "consistency", "at_prevalence", "tests"),
@@ -27,7 +27,9 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     if is_local:
         files += sorted(folder.glob("tables/*"))
         files += [folder / name for name in ("study.yaml", "splits.csv", "predictions.csv")]
-    params = study.model_dump(mode="json", exclude={"recipes": True, "data": {"manifest"}})
+    params = study.model_dump(
+        mode="json", exclude={"recipes": True, "tune": True} | {name: {key} for name, key in PATH_SETTINGS}
+    )
     params.pop("poses" if results["data"]["kind"] == "images" else "images")
     if not results["candidates"]:
         params.pop("search")
@@ -87,8 +89,12 @@ def track_follow_up(
         return log_run(name, RunRecord(f"{name} {kind}" if study_folder else kind, params, metrics, tags), files, key)
 
 
+def without_paths(recipe: dict[str, Any]) -> dict[str, Any]:
+    return {key: Path(value).name if key == "weights" else value for key, value in recipe.items()}
+
+
 def _member_run(member: dict[str, Any], used: list[str]) -> RunRecord:
-    params = member["recipe"] | {"weights": Path(member["recipe"]["weights"]).name}
+    params = without_paths(member["recipe"])
     params |= {key: member[key] for key in ("left_out", "device", "precision", "threads")}
     curves = {key: [epoch.get(key) for epoch in member["history"]] for key in member["history"][0]}
     metrics = curves | {"seconds": member["seconds"], "out_of_fold": member.get("out_of_fold", {})}

@@ -16,7 +16,8 @@ from foldwise.training import ComputeSettings
 class ModelSettings(Settings):
     data: DataSettings = DataSettings()
     poses: dict[str, Any] = {}  # noqa: RUF012
-    """What differs in new recordings. The ensemble holds the rest."""
+    images: dict[str, Any] = {}  # noqa: RUF012
+    """What differs in new files. The ensemble holds the rest."""
     evidence: EvidenceSettings = EvidenceSettings()
     explain: ExplainSettings = ExplainSettings()
     audit: AuditSettings = AuditSettings()
@@ -37,4 +38,7 @@ def settings_for_model(
 ) -> ModelSettings:
     stored = read_study_file(study_folder / "study.yaml") if study_folder else {}
     kept = {section: stored[section] for section in inherited if section in stored}
+    if "compute" in kept:
+        # The folder may have come from a machine with other hardware.
+        kept["compute"] = {"scheduler": kept["compute"].get("scheduler")}
     return validate(ModelSettings, merged(kept, by_section(changes, sections)))

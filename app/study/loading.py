@@ -12,11 +12,13 @@ import yaml
 from foldwise.cohort.cohort import kind_of
 from foldwise.cohort.errors import InputError, Problems, suggest
 from foldwise.cohort.settings import DataSettings, validate
+from foldwise.cohort.storage import write_text
 from foldwise.study.settings import Study
 from foldwise.training import Recipe
 
 MAX_STUDY_BYTES = 1_000_000
 MAX_VALUES = 100_000
+PATH_SETTINGS = (("data", "manifest"), ("split", "keep"), ("training", "weights"), ("compute", "scheduler"))
 Tree = dict[str, Any]
 
 
@@ -141,16 +143,29 @@ def read_study_file(path: Path) -> Tree:
         raise InputError(f"{path} can't be opened: {error.strerror}. Check the path.") from error
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold settings as `key: value` lines.")
-    recipes = settings.get("recipes")
-    places = [(settings.get("data"), "manifest"), (settings.get("training"), "weights")]
-    for section, key in places + [(recipe, "weights") for recipe in (recipes if isinstance(recipes, list) else [])]:
-        if (
-            isinstance(section, dict)
-            and isinstance(section.get(key), str)
-            and section[key] not in ("pretrained", "none")
-        ):
-            section[key] = str(path.parent.resolve() / Path(section[key].replace("\\", "/")).expanduser())
+    for section, key in _paths(settings):
+        section[key] = str(path.parent.resolve() / Path(section[key].replace("\\", "/")).expanduser())
     return settings
+
+
+def write_study_file(path: Path, study: Study) -> None:
+    """Every setting, with paths that hold wherever the file is."""
+    settings = study.model_dump(mode="json")
+    for section, key in _paths(settings):
+        section[key] = str(Path(section[key]).resolve())
+    write_text(path, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+
+
+def _paths(settings: Tree) -> list[tuple[Tree, str]]:
+    recipes = settings.get("recipes")
+    places = [(settings.get(name), key) for name, key in PATH_SETTINGS]
+    places += [(recipe, "weights") for recipe in (recipes if isinstance(recipes, list) else [])]
+    return [
+        (section, key)
+        for section, key in places
+        if isinstance(section, dict) and isinstance(value := section.get(key), str)
+        if (value.endswith(".json") if key == "scheduler" else value not in ("pretrained", "none"))
+    ]
 
 
 def _parse(text: str | bytes, name: str) -> Any:

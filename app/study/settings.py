@@ -9,8 +9,8 @@ from foldwise.cohort.labels import case_variants
 from foldwise.ensembles import FusionSettings, SearchSettings
 from foldwise.evaluation import EvidenceSettings
 from foldwise.explain import AuditSettings, ExplainSettings
-from foldwise.mlflow import TrackingSettings
-from foldwise.training import ComputeSettings, Recipe
+from foldwise.mlflow import PromotionSettings, TrackingSettings
+from foldwise.training import ComputeSettings, Recipe, TuneSettings
 
 
 class Study(Settings):
@@ -23,12 +23,14 @@ class Study(Settings):
     poses: PoseSettings = PoseSettings()
     recipes: tuple[Recipe, ...] = Field(min_length=1, max_length=100)
     fusion: FusionSettings = FusionSettings()
+    tune: TuneSettings = TuneSettings()
     search: SearchSettings = SearchSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     explain: ExplainSettings = ExplainSettings()
     audit: AuditSettings = AuditSettings()
     compute: ComputeSettings = ComputeSettings()
     tracking: TrackingSettings = TrackingSettings()
+    promotion: PromotionSettings = PromotionSettings()
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -19,6 +19,7 @@ from foldwise.cohort.tables import plain_name
 RATE = 30
 SMOOTHING_FRAMES = 5
 TRUNKS_PER_UNIT = 4
+MAX_WINDOWED_POINTS = 125_000_000
 
 
 class PoseReader(Settings):
@@ -45,6 +46,10 @@ class PoseReader(Settings):
                 )
         raise InputError(*problems)
 
+    def at(self, site: str | None) -> Self:
+        """Every site's recordings are read alike."""
+        return self
+
     def read(self, source: Source) -> Decoded:
         """Windows x frames x joints x 2, with y up and the root at the origin."""
         track = read_track(source, self.settings)
@@ -60,6 +65,8 @@ class PoseReader(Settings):
                 f"{source} has {max(frames, 0)} frames at {RATE} Hz, fewer than one window of {window}. "
                 f"Leave it out, or train with a smaller poses.window."
             )
+        if (frames - window) // self.settings.hop * window * len(self.layout.joints) > MAX_WINDOWED_POINTS:
+            raise InputError(f"{source} gives more than 1 GB of windows, the limit. Cut it, or raise poses.hop.")
         xy, in_gap = _resample(recorded, fps, frames, self.settings.max_gap)
         starts = np.arange(0, frames - window + 1, self.settings.hop)
         gaps_before = np.concatenate([[0], in_gap.any(axis=1).cumsum()])

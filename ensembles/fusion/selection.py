@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.items import Advance, unobserved
-from foldwise.cohort.splits import deal
+from foldwise.cohort.splits import deal_all_classes
 from foldwise.ensembles.fusion.blend import SHRINKAGES, RankedPairs, mix_blends, tuned_blends
 from foldwise.ensembles.fusion.evolution import MAX_EVOLVED_SIZE, Budget, Evolution, evolve, pareto_front
 from foldwise.ensembles.fusion.fitness import Scorer, as_metric
@@ -129,7 +129,7 @@ def _cross_validate(
 ) -> np.ndarray | None:
     """(Steady score, fitness) x candidates x folds, on left-out groups; none if there are too few groups."""
     rows, classes = pd.DataFrame({"label": labels, "group": groups}), range(probabilities.shape[2])
-    attempts = (deal(rows, range(count), classes, seed) for count in range(FOLDS, 1, -1))
+    attempts = (deal_all_classes(rows, range(count), classes, seed) for count in range(FOLDS, 1, -1))
     if (dealt := next((attempt for attempt in attempts if attempt is not None), None)) is None:
         return None
     folds = dealt.to_numpy()

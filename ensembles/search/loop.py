@@ -1,12 +1,7 @@
-"""Try architectures on the folds alone, and pick those that make the best ensemble together.
+"""Try architectures on the folds alone, and pick those that make the best ensemble together."""
 
-A candidate is an ordinary recipe, so its members are kept on disk. Running the search again replays it
-from them, and the winners' members need no second training.
-"""
-
-import time
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,17 +9,17 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from foldwise.cohort.errors import InputError
-from foldwise.cohort.storage import key_of, read_json, seed_of, write_json
+from foldwise.cohort.storage import key_of, seed_of
 from foldwise.ensembles.fusion.fusion import pool_items
 from foldwise.ensembles.search.strategies import STRATEGIES, Scored
 from foldwise.ensembles.seeding import seeded
 from foldwise.ensembles.settings import Pooling, SearchSettings
 from foldwise.evaluation.metrics import score
-from foldwise.training.executor import Runner
 from foldwise.training.gcn.choices import GcnChoices
 from foldwise.training.members import MemberStore
 from foldwise.training.networks import as_inputs, build_network
 from foldwise.training.settings import Recipe
+from foldwise.training.trials import Bench, Trial
 
 ROUND = 2
 """Candidates proposed together. It is fixed, so that the number of workers has no say in the result."""
@@ -33,12 +28,9 @@ MAX_PROPOSALS = 3000
 
 
 @dataclass(eq=False)
-class Candidate:
-    recipe: Recipe
+class Candidate(Trial):
     choices: GcnChoices
     mflops: float
-    by_fold: list[np.ndarray] = field(default_factory=list)
-    """Out-of-fold probabilities of the recordings, for as many folds as it lasted."""
 
 
 @dataclass(frozen=True)
@@ -47,43 +39,22 @@ class Found:
     candidates: list[dict[str, Any]]
 
 
-def search_architectures(
-    store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling, work: Path
-) -> Found:
+def search_architectures(store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling) -> Found:
     """Every candidate is trained as `template` is."""
-    advance = store.runner.progress("Searching architectures")
-    search = Search(replace(store, runner=Runner(store.runner.executor)), template, settings, pooling)
-    seen = store.cohort.rows(*store.cohort.folds)
-    identity = (
-        settings.model_dump(exclude={"minutes", "candidates"}),
-        template,
-        store.seed,
-        store.cohort.content_key(seen),
+    bench = Bench(store, partial(pool_items, pooling=pooling), partial(score, "log_loss"))
+    search, identity = (
+        Search(bench, template, settings),
+        (settings.model_dump(exclude={"minutes", "candidates"}), template),
     )
-    clock = work / "searches" / f"{key_of(identity)}.json"
-    spent = read_json(clock) if clock.exists() else {"candidates": 0, "minutes": 0.0}
-    while (tried := len(search.candidates)) < settings.candidates:
-        is_replay = tried < spent["candidates"]
-        if settings.minutes and not is_replay and spent["minutes"] >= settings.minutes:
-            break
-        started = time.monotonic()
-        search.try_round(min(ROUND, settings.candidates - tried))
-        if not is_replay:
-            spent = {
-                "candidates": len(search.candidates),
-                "minutes": spent["minutes"] + (time.monotonic() - started) / 60,
-            }
-            write_json(clock, spent)
-        advance(len(search.candidates), settings.candidates)
-    advance(1, 1)
+    for count in bench.rounds("Searching architectures", identity, settings.candidates, settings.minutes, ROUND):
+        search.try_round(count)
     return search.finish()
 
 
 class Search:
-    def __init__(self, store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling) -> None:
-        self.store, self.template, self.settings, self.pooling = store, template, settings, pooling
-        self.folds = store.cohort.folds
-        self.labels = [store.cohort.labels(store.cohort.rows(fold)) for fold in self.folds]
+    def __init__(self, bench: Bench, template: Recipe, settings: SearchSettings) -> None:
+        self.bench, self.template, self.settings = bench, template, settings
+        self.store, self.folds = bench.store, bench.folds
         self.candidates: list[Candidate] = []
         self._leaders: list[Candidate] = []
 
@@ -99,29 +70,20 @@ class Search:
         bar = np.quantile(list(losses.values()), SURVIVING_SHARE)
         self._train([candidate for candidate in fresh if losses[candidate] <= bar], len(self.folds))
 
-    def winners(self) -> list[Candidate]:
-        """Greedily, the finished candidates whose average has the lowest log loss."""
-        remaining = [candidate for candidate in self.candidates if len(candidate.by_fold) == len(self.folds)]
-        chosen: list[Candidate] = []
-        while remaining and len(chosen) < self.settings.winners:
-            chosen.append(min(remaining, key=lambda candidate: self._loss([*chosen, candidate], len(self.folds))))
-            remaining.remove(chosen[-1])
-        return chosen
-
     def finish(self) -> Found:
         # A short search can end with fewer finished candidates than there are places.
         stopped = [candidate for candidate in self.candidates if len(candidate.by_fold) < len(self.folds)]
-        open_places = self.settings.winners - len(self.winners())
+        open_places = self.settings.winners - len(self._leaders)
         self._train(sorted(stopped, key=lambda candidate: self._merit(candidate, 1))[:open_places], len(self.folds))
-        winners = self.winners()
+        winners = self._leaders
         described = [
             {
                 "name": candidate.recipe.name,
                 "choices": candidate.choices.model_dump(),
                 "mflops": candidate.mflops,
                 "folds": (folds := len(candidate.by_fold)),
-                "log_loss": self._loss([candidate], folds),
-                "ensemble_log_loss": self._loss(self._team(candidate, winners), folds),
+                "log_loss": self.bench.loss([candidate], folds),
+                "ensemble_log_loss": self.bench.loss(self._team(candidate, winners), folds),
                 "fate": "winner"
                 if candidate in winners
                 else "finished"
@@ -139,7 +101,7 @@ class Search:
 
     def _merit(self, candidate: Candidate, folds: int) -> float:
         """Its own log loss plus that of the ensemble which it would join."""
-        return self._loss([candidate], folds) + self._loss(self._team(candidate, self._leaders), folds)
+        return self.bench.loss([candidate], folds) + self.bench.loss(self._team(candidate, self._leaders), folds)
 
     def _team(self, candidate: Candidate, winners: list[Candidate]) -> list[Candidate]:
         return [
@@ -147,19 +109,9 @@ class Search:
             candidate,
         ]
 
-    def _loss(self, team: list[Candidate], folds: int) -> float:
-        average = np.mean([np.concatenate(candidate.by_fold[:folds]) for candidate in team], axis=0)
-        return score("log_loss", np.concatenate(self.labels[:folds]), average)
-
     def _train(self, candidates: list[Candidate], folds: int) -> None:
-        cohort = self.store.cohort
-        planned = [(c, m) for c in candidates for m in self.store.plan(c.recipe, self.folds[len(c.by_fold) : folds])]
-        requests = [(member, cohort.rows(str(member.left_out))) for _, member in planned]
-        self.store.train([member for member, _ in requests])
-        for (candidate, _), (_, rows), items in zip(planned, requests, self.store.predict(requests, ""), strict=True):
-            # A diverged member counts as sure of the wrong class, and so drops out.
-            candidate.by_fold.append(np.nan_to_num(pool_items(items, cohort.item_counts(rows), self.pooling)))
-        self._leaders = self.winners()
+        self.bench.train(candidates, folds)
+        self._leaders = self.bench.best_team(self.candidates, self.settings.winners)
 
     def _propose(self, scored: Scored) -> Candidate:
         known = {candidate.choices for candidate in self.candidates}

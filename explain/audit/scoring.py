@@ -15,7 +15,7 @@ from foldwise.explain.audit.perturbation import ACTIVATION_METHODS, STABILITY_ME
 from foldwise.explain.case import Attribution, make_case
 from foldwise.explain.methods import RANDOM, attribute, parts_of
 from foldwise.explain.settings import AuditSettings, ExplainSettings
-from foldwise.training.hardware import batch_size_for, choose_precision
+from foldwise.training.hardware import Machine, batch_size_for
 from foldwise.training.inference import exact_convolutions
 
 USUAL_METHODS = {"images": ("merged", "lime", "shap", "ig", "gradcam", "cam"), "skeletons": ("cam", "gradcam", "ig")}
@@ -86,7 +86,7 @@ def estimate_seconds(
     unit, reader = seconds / len(batch), ensemble.blueprint.reader
     methods, ks = audited_methods(ensemble, settings), len(audited_ks(reader, settings, explain))
     parts = {part for method in methods for part in parts_of(method)}
-    hidden = BFLOAT16_COST if choose_precision(ensemble.module, ensemble.device) == "bfloat16" else 1
+    hidden = BFLOAT16_COST if Machine.here(ensemble.device).precision(ensemble.module) == "bfloat16" else 1
     sampling = hidden * min(USUAL_SAMPLES, explain.samples) * len(parts & {"lime", "shap"})
     path = GRADIENT_COST * USUAL_STEPS * ("ig" in parts)
     stability = sum(

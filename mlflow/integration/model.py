@@ -8,32 +8,22 @@ from importlib import metadata
 from pathlib import Path
 
 import mlflow
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
+
+from foldwise.ensembles.ensemble import Ensemble
+from foldwise.mlflow.service import signature
 
 # foldwise is not on PyPI, so the model carries its folders instead of naming it as a requirement.
 CARRIED_PACKAGES = ("", ".cohort", ".evaluation", ".training", ".ensembles", ".explain", ".mlflow")
-SERVING_REQUIREMENTS = [
-    "mlflow",
-    "loky",
-    "numba",
-    "numpy",
-    "pandas",
-    "pillow",
-    "pydantic",
-    "safetensors",
-    "scipy",
-    "timm",
-    "torch",
-    "torchvision",
-]
+SERVING_REQUIREMENTS = (
+    *("mlflow", "captum", "filelock", "matplotlib", "numba", "numpy", "pandas", "pillow", "pydantic", "pydicom"),
+    *("pypdfium2", "safetensors", "scikit-image", "scikit-learn", "scipy", "timm", "torch", "torchvision"),
+)
 
 
 def log_ensemble(
     client: mlflow.MlflowClient, ensemble: Path, run_id: str, experiment_id: str, classes: list[str]
 ) -> str:
     """Return the logged model's ID."""
-    outputs = [ColSpec("string", "predicted"), *(ColSpec("float", f"p_{name}") for name in classes)]
     model_id = client.create_logged_model(experiment_id, "ensemble", run_id).model_id
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code, saved = Path(scratch) / "foldwise", Path(scratch) / "model"
@@ -42,8 +32,8 @@ def log_ensemble(
             saved,
             python_model=str(shutil.copy(Path(__file__).with_name("served.py"), scratch)),
             artifacts={"ensemble": str(ensemble)},
-            code_paths=[str(code)],
-            signature=ModelSignature(Schema([ColSpec("binary", "file")]), Schema(outputs)),  # type: ignore[arg-type]
+            code_paths=[str(code), *_own_modules(ensemble)],
+            signature=signature(classes),
             pip_requirements=[f"{name}=={metadata.version(name).split('+')[0]}" for name in SERVING_REQUIREMENTS],
         )
         _forget_local_paths(saved / "MLmodel", model_id, run_id)
@@ -56,6 +46,13 @@ def _gather_code(folder: Path) -> None:
     for name in CARRIED_PACKAGES:
         source = Path(str(importlib.import_module(f"foldwise{name}").__file__)).parent
         shutil.copytree(source, folder / name[1:], ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+
+
+def _own_modules(ensemble: Path) -> set[str]:
+    """A user's network travels with the model if it is one file. A package must be installed."""
+    recipes = [member.recipe for member in Ensemble(ensemble, allow_import=True).blueprint.members]
+    modules = [importlib.import_module(str(each.architecture).partition(":")[0]) for each in recipes if each.is_custom]
+    return {str(module.__file__) for module in modules if module.__spec__ and not module.__spec__.parent}
 
 
 def _forget_local_paths(path: Path, model_id: str, run_id: str) -> None:

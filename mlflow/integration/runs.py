@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient, MlflowException
+from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run
 
 from foldwise.cohort.storage import key_of
-from foldwise.mlflow.model import log_ensemble
-from foldwise.mlflow.store import connected, experiment_id
+from foldwise.mlflow.registry import register
+from foldwise.mlflow.store import connected, experiment_id, one_writer
 
 KEY_TAG = "foldwise.key"
 PARENT_TAG = "mlflow.parentRunId"
@@ -54,7 +54,7 @@ def log_run(
     experiment: str, record: RunRecord, files: Sequence[Path], key: str, children: Sequence[RunRecord] = ()
 ) -> str:
     """A run without a model, unless the store already holds one with that key. Returns its ID."""
-    with connected() as client:
+    with connected() as client, one_writer():
         identifier = experiment_id(client, experiment)
         if finished := _finished(client, identifier, key):
             return finished.info.run_id
@@ -74,7 +74,7 @@ def evolution_metrics(history: Sequence[Sequence[float]], front: Sequence[Mappin
 
 def log_study(study: StudyRecord) -> tuple[str, str]:
     """Return the run's ID and the model's URI. A study that the store already holds is not logged again."""
-    with connected() as client:
+    with connected() as client, one_writer():
         experiment = experiment_id(client, study.experiment)
         if finished := _finished(client, experiment, study.key):
             return finished.info.run_id, finished.data.tags["model_uri"]
@@ -97,6 +97,9 @@ def _finished(client: MlflowClient, experiment: str, key: str) -> Run | None:
     for run in runs:
         if run.info.status == "RUNNING":
             client.set_terminated(run.info.run_id, "KILLED")
+        if PARENT_TAG not in run.data.tags:
+            for version in client.search_model_versions(f"run_id = '{run.info.run_id}'"):
+                client.delete_model_version(version.name, version.version)
         client.delete_run(run.info.run_id)
     return None
 
@@ -114,20 +117,15 @@ def _family(
 
 
 def _log_model(client: MlflowClient, experiment: str, run_id: str, study: StudyRecord) -> str:
+    # Only a study needs it, and it brings torch with it.
+    from foldwise.mlflow.model import log_ensemble
+
     model_id = log_ensemble(client, study.ensemble, run_id, experiment, study.classes)
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
     client.log_batch(run_id, _metrics(study.model_metrics, model_id))
     if not study.register:
         return f"models:/{model_id}"
-    try:
-        client.create_registered_model(study.experiment)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
-    version = client.create_model_version(
-        study.experiment, f"models:/{model_id}", run_id, description=study.description, model_id=model_id
-    )
-    return f"models:/{study.experiment}/{version.version}"
+    return f"models:/{study.experiment}/{register(client, study.experiment, run_id, model_id, study.description)}"
 
 
 @contextmanager

@@ -1,32 +1,30 @@
 """Open the tracking store, fetch an ensemble from it, or show it in a browser."""
 
 import os
+import sqlite3
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import NoReturn
 
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from foldwise.cohort.errors import FoldwiseError, InputError
-from foldwise.mlflow.settings import database_file, tracking_uri
-
-LOOPBACK = "127.0.0.1"
+from foldwise.cohort.storage import write_bytes
+from foldwise.mlflow.settings import LOOPBACK, database_file, tracking_uri
 
 
 @contextmanager
 def connected() -> Iterator[MlflowClient]:
     """A client, with MLflow's global store pointed the same way for as long as it is used."""
     uri = tracking_uri()
-    if database := database_file(uri):
-        database.parent.mkdir(parents=True, exist_ok=True)
-        # Processes that create one database together crash.
-        with FileLock(f"{database}.lock"):
-            MlflowClient(uri, uri).search_registered_models(max_results=1)
-            MlflowClient(uri, uri).search_experiments(max_results=1)
+    if (database := database_file(uri)) and not database.exists():
+        _create_database(database)
     stated = os.environ.get("MLFLOW_TRACKING_URI")
     before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
     mlflow.set_tracking_uri(uri)
@@ -39,11 +37,28 @@ def connected() -> Iterator[MlflowClient]:
         os.environ.update({"MLFLOW_TRACKING_URI": stated} if stated else {})
 
 
+def one_writer() -> AbstractContextManager[object]:
+    """Processes take turns at an embedded store, which SQLite would otherwise let time out."""
+    database = database_file(tracking_uri())
+    return FileLock(f"{database}.lock") if database else nullcontext()
+
+
+def _create_database(database: Path) -> None:
+    """MLflow builds one in many steps, and can't open it again if they were interrupted or done twice at once."""
+    database.parent.mkdir(parents=True, exist_ok=True)
+    with one_writer(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if not database.exists():
+            uri = f"sqlite:///{(draft := Path(scratch) / 'mlflow.db').as_posix()}"
+            MlflowClient(uri, uri).search_registered_models(max_results=1)
+            with closing(sqlite3.connect(draft)) as connection:
+                write_bytes(database, connection.serialize())
+
+
 @contextmanager
 def explaining_failure(reassurance: str) -> Iterator[None]:
     try:
         yield
-    except (MlflowException, OSError) as error:
+    except (MlflowException, SQLAlchemyError, OSError) as error:
         cure = "Run the same command again once the store is back."
         raise FoldwiseError(f"{reassurance}, but MLflow failed: {error}\n{cure}") from error
 
@@ -64,7 +79,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
 
 def fetch_ensemble(model_uri: str, folder: Path) -> Path:
     """Download a logged model, and return its ensemble's folder. The code that it carries is not run."""
-    _require_store()
+    require_store()
     try:
         with connected():
             return Path(mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder))) / "artifacts" / "ensemble"
@@ -74,7 +89,7 @@ def fetch_ensemble(model_uri: str, folder: Path) -> Path:
 
 def become_ui(port: int) -> NoReturn:
     """Replace this process by MLflow's server, so that stopping one stops the other."""
-    _require_store()
+    require_store()
     if not database_file(uri := tracking_uri()):
         raise InputError("MLFLOW_TRACKING_URI names a server, which has its own UI. Open that address.")
     # These serve language models only, and the job runner starts several more processes.
@@ -95,6 +110,6 @@ def _latest_study() -> str:
     return f"experiments/{runs[0].info.experiment_id}/runs/{runs[0].info.run_id}" if runs else "experiments"
 
 
-def _require_store() -> None:
+def require_store() -> None:
     if (database := database_file(tracking_uri())) and not database.exists():
         raise InputError(f"There is no store at {database}. Go to where you ran the study, or set MLFLOW_TRACKING_URI.")

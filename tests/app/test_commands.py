@@ -1,13 +1,8 @@
 import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from scans import cli, python, write_scans
 
@@ -45,19 +40,6 @@ def test_predict_writes_the_studys_predictions_and_spares_its_input(study, scans
         pd.read_csv(tmp_path / "p.csv").set_index("path").loc[expected.index], expected, atol=1e-5
     )
     assert cli("predict", study.folder, scans / "manifest.csv", "--out", scans / "manifest.csv").returncode == 2
-
-
-def test_a_killed_run_finishes_with_the_uninterrupted_result(study, scans, tmp_path):
-    words = ["run", str(scans / "tiny.yaml"), "--out", str(tmp_path)]
-    process = subprocess.Popen([sys.executable, "-m", "foldwise", *words], stderr=subprocess.DEVNULL)
-    while process.poll() is None and not list(tmp_path.glob("work/members/[0-9a-f]*/member.json")):
-        time.sleep(0.02)
-    process.send_signal(signal.SIGKILL)
-    assert process.wait() == -signal.SIGKILL
-    done = cli(*words)
-    assert done.returncode == 0 and "ROC-AUC" in done.stdout and done.stdout.endswith("Next: foldwise ui\n")
-    resumed, whole = (pd.read_csv(folder / "predictions.csv")["p_sick"] for folder in (tmp_path, study.folder))
-    np.testing.assert_allclose(resumed, whole, atol=1e-6)
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):

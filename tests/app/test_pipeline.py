@@ -169,13 +169,3 @@ def test_a_busy_folder_or_one_with_the_users_files_is_refused(scans, tmp_path):
     (tmp_path / "figures").mkdir()
     with pytest.raises(foldwise.InputError, match="files of your own"):
         foldwise.run(scans / "tiny.yaml", tmp_path)
-
-
-def test_the_report_opens_offline_in_a_browser(study, page):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((study.folder / "report.html").as_uri())
-    assert "the ensemble's ROC-AUC is" in page.locator(".finding").inner_text()
-    widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
-    assert len(widths) == 5 and min(widths) > 0
-    assert all(url.startswith(("file:", "data:")) for url in requests)

@@ -41,7 +41,7 @@ def test_the_planted_joint_explains_an_abnormal_recording(result, demo):
     surest = pd.read_csv(result.folder / "predictions.csv").sort_values("p_abnormal")["path"].iloc[-1]
     model = foldwise.load(result.folder)
     strongest = model.blueprint.reader.layout.joints[model.explain(demo.parent / surest).values.argmax()]
-    assert strongest == pd.read_csv(demo.parent / "manifest.csv").set_index("path")["planted_joint"][surest]
+    assert strongest == pd.read_csv(demo.parent / "manifest.csv").set_index("path")["mask"][surest]
 
 
 def test_new_files_can_state_their_frame_rate_but_not_another_window(result, demo, tmp_path):

@@ -55,14 +55,14 @@ def test_mistakes_are_explained(text, message, written):
 @pytest.mark.parametrize(
     "preset", sorted(ROOT.glob("app/study/presets/*/*.yaml")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
-def test_presets_have_four_differing_recipes_and_never_mirror(preset, written):
+def test_presets_have_four_differing_recipes_and_mirror_only_skin(preset, written):
     study = load_study(written(f"data: {{manifest: {preset.parent.name}.csv}}"), preset.stem)
     assert len({recipe.model_copy(update={"name": ""}) for recipe in study.recipes}) >= 4
-    assert not any(recipe.augment.flip for recipe in study.recipes)
+    assert all(recipe.augment.flip == (preset.stem == "skin-paper") for recipe in study.recipes)
     assert all(bool(recipe.freeze) == (preset.match("images/quick.yaml")) for recipe in study.recipes)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.yaml")), ids=lambda path: path.stem)
 def test_examples_load(example, written):
-    manifest = written("").with_name("images.csv" if "ecg" in example.stem else "skeletons.csv")
+    manifest = written("").with_name("images.csv" if example.stem.startswith(("ecg", "skin")) else "skeletons.csv")
     assert load_study(example, overrides={"data.manifest": manifest}).name == example.stem

@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
+from dicoms import write_dicom
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from foldwise import InputError
 from foldwise.cohort import ImageSettings
-from foldwise.cohort.images import ImageReader, read_image
+from foldwise.cohort.image_files import aspect_of, read_image
+from foldwise.cohort.images import ImageReader
+from foldwise.cohort.sources import Upload
 
 GREY = np.linspace(0, 255, 24 * 48).reshape(24, 48).round().astype(np.uint8)
 
@@ -30,7 +35,7 @@ def test_exif_rotation_is_applied_to_pixels_and_aspect(suffix, tmp_path):
     exif[0x0112] = 6
     Image.fromarray(np.rot90(GREY)).save(path := tmp_path / f"a.{suffix}", exif=exif)
     assert np.array_equal(np.asarray(read_image(path))[..., 0], GREY)
-    reader = ImageReader.for_files([path], ImageSettings(size=68))
+    reader = ImageReader.for_files([path], [None], ImageSettings(size=68))
     assert (reader.width, reader.height) == (96, 48)
 
 
@@ -49,3 +54,69 @@ def test_unusable_files_are_refused_by_name(tmp_path):
     for name, cause in {"pages.tif": "several pages", "huge.png": "megapixels", "cut.png": "damaged"}.items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
             read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "kind", "tags"),
+    [
+        (GREY, "MONOCHROME2", {}),
+        (255 - GREY, "MONOCHROME1", {}),
+        (4080 - 16 * GREY.astype(np.uint16), "MONOCHROME1", {}),
+        (np.dstack([GREY] * 3), "RGB", {}),
+        (
+            np.where(GREY == 255, 3000, GREY.astype(np.int16) + 1000).astype(np.int16),
+            "MONOCHROME2",
+            {"RescaleSlope": 1, "RescaleIntercept": -1000, "WindowCenter": 128, "WindowWidth": 256},
+        ),
+    ],
+)
+def test_dicom_reads_as_a_viewer_shows_it(pixels, kind, tags, tmp_path):
+    assert np.array_equal(read_image(write_dicom(tmp_path / "IM0001", pixels, kind, **tags)), np.dstack([GREY] * 3))
+    assert aspect_of(tmp_path / "IM0001") == 2
+
+
+@pytest.mark.parametrize("dpi", [72, 150, 300])
+def test_a_scanned_pdf_gives_the_scanners_pixels_also_inside_dicom(dpi, tmp_path):
+    Image.fromarray(GREY).convert("P").save(tmp_path / "a.pdf", resolution=dpi)
+    content = (tmp_path / "a.pdf").read_bytes()
+    write_dicom(
+        tmp_path / "a.dcm", None, EncapsulatedDocument=content, MIMETypeOfEncapsulatedDocument="application/pdf"
+    )
+    for file in (tmp_path / "a.pdf", tmp_path / "a.dcm"):
+        assert np.array_equal(read_image(file), np.dstack([GREY] * 3)) and aspect_of(file) == pytest.approx(2)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "webp"])
+def test_lossy_formats_read_nearly_the_same(suffix, tmp_path):
+    Image.fromarray(GREY).save(tmp_path / f"a.{suffix}", quality=95)
+    assert np.abs(np.asarray(read_image(tmp_path / f"a.{suffix}"))[..., 0] - GREY.astype(int)).max() <= 3
+
+
+def test_volumes_and_other_documents_are_refused_by_name(tmp_path):
+    write_dicom(tmp_path / "series.dcm", np.stack([GREY] * 3))
+    write_dicom(tmp_path / "waveform.dcm", None)
+    write_dicom(tmp_path / "huge.dcm", GREY, Rows=60_000, Columns=60_000)
+    Image.fromarray(GREY).save(tmp_path / "pages.pdf", save_all=True, append_images=[Image.fromarray(GREY)])
+    (tmp_path / "head.nii.gz").write_bytes(b"x")
+    causes = {"series.dcm": "several", "waveform.dcm": "without an image", "huge.dcm": "megapixels"}
+    for name, cause in (causes | {"pages.pdf": "several pages", "head.nii.gz": "volume"}).items():
+        with pytest.raises(InputError, match=f"{name}.*{cause}"):
+            read_image(tmp_path / name)
+
+
+@given(
+    st.sampled_from(["png", "jpg", "tif", "bmp", "webp", "pdf", "dcm"]),
+    st.floats(0, 1),
+    st.binary(max_size=6),
+    st.booleans(),
+)
+def test_a_damaged_file_is_read_or_named(tmp_path, suffix, place, noise, is_cut):
+    path = tmp_path / f"a.{suffix}"
+    write_dicom(path, GREY) if suffix == "dcm" else Image.fromarray(GREY).save(path)
+    start = int(place * len(content := path.read_bytes()))
+    try:
+        image = read_image(Upload("scan", content[:start] + noise + content[start + len(noise) :] * (not is_cut)))
+    except InputError as error:
+        assert str(error).startswith("scan ")
+    else:
+        assert image.mode == "RGB"

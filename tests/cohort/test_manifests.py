@@ -1,11 +1,16 @@
+import os
+import resource
 import shutil
 
+import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from dicoms import write_dicom
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scans import write_scans
+from scans import cli, write_scans
 
 from foldwise import InputError
 from foldwise.cohort import DataSettings
@@ -13,6 +18,7 @@ from foldwise.cohort.labels import find_classes
 from foldwise.cohort.manifest import read_samples
 from foldwise.cohort.tables import names_any, read_table, write_table
 from foldwise.pipeline import check
+from foldwise.study.loading import parse_overrides
 
 CLEAN = "path,label,group\nscans/a.png,NA,007\nscans/b.png,normal,7\n"
 SAVED = {
@@ -99,3 +105,77 @@ def test_the_real_ecgs(real_data):
     assert (summary["samples"], summary["groups"], summary["parts"]["test"]["samples"]) == (1000, 923, 250)
     assert summary["positive"] == ("abnormal",)
     assert summary["input_shape"] == (200, 320, 3)
+
+
+@given(
+    st.lists(
+        st.tuples(*[st.text("aZ07 ;,\"'[]é", min_size=1).map(str.strip).filter(bool)] * 2), min_size=1, max_size=6
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\ufeff", "Cohort of 2024\n\n"]),
+    st.permutations(["Path", "LABEL", "patient_id"]),
+)
+def test_any_cells_read_back_in_any_dialect(tmp_path, cells, separator, ending, opening, order):
+    rows = [[f"{number}.png", *pair] for number, pair in enumerate(cells)]
+    text = pd.DataFrame(rows, columns=["Path", "LABEL", "patient_id"])[order].to_csv(
+        sep=separator, index=False, lineterminator=ending
+    )
+    (tmp_path / "m.csv").write_bytes((opening + text).encode())
+    assert read(tmp_path / "m.csv") == rows
+
+
+def test_a_workbooks_ids_are_read_as_they_are_shown(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["Our cohort"], [], ["file", "dx", "patient"], ["a.png", 1, 7], ["b.png", "[masked]", 7]):
+        sheet.append(row)
+    sheet["C4"].number_format = "000"
+    book.save(tmp_path / "m.xlsx")
+    assert read(tmp_path / "m.xlsx") == [["a.png", "1", "007"], ["b.png", "[masked]", "7"]]
+    assert find_classes(["1", "[masked]"], parse_overrides(["data.positive=[masked]"])["data.positive"])[1] == (
+        "[masked]",
+    )
+
+
+def test_ids_without_an_extension_are_found_in_folders_unless_ambiguous(tmp_path):
+    for name in ("part_1/ISIC_1.jpg", "part_2/ISIC_2.JPG", "part_2/ISIC_2.json"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "m.csv").write_text("lesion_id,image_id,dx\nH1,ISIC_1,nv\nH2,ISIC_2,mel\n")
+    assert [file.name for file in read_samples(tmp_path / "m.csv", DataSettings())["file"]] == [
+        "ISIC_1.jpg",
+        "ISIC_2.JPG",
+    ]
+    (tmp_path / "part_2" / "ISIC_1.png").touch()
+    with pytest.raises(InputError, match="row 2: 'ISIC_1' may be"):
+        read(tmp_path / "m.csv")
+
+
+def test_an_empty_label_or_group_is_refused_with_its_row(tmp_path):
+    manifest = write_scans(tmp_path, 30)
+    manifest.loc[3, "label"], manifest.loc[5, "group"] = "", " "
+    manifest.to_csv(tmp_path / "manifest.csv", index=False)
+    with pytest.raises(InputError, match=r"(?s)row 5: the label is empty.*row 7: the group is empty"):
+        check(tmp_path / "manifest.csv")
+
+
+def test_dicom_headers_give_the_patients_of_mixed_sizes_among_stray_files(tmp_path):
+    for number, row in enumerate(write_scans(tmp_path / "flat", 40).itertuples()):
+        (folder := tmp_path / "sorted" / row.label).mkdir(parents=True, exist_ok=True)
+        pixels = np.asarray(Image.open(tmp_path / "flat" / row.path).resize((48 + number, 32)))
+        write_dicom(folder / f"IM{number}", pixels, "RGB", PatientID=row.group)
+    for stray in (".DS_Store", "Thumbs.db", "._IM1"):
+        (folder / stray).write_bytes(b"x")
+    assert [check(tmp_path / "sorted")[key] for key in ("samples", "groups")] == [48, 40]
+
+
+def test_input_beyond_a_limit_is_refused_within_a_gigabyte(tmp_path):
+    (tmp_path / "rows.csv").write_text("path,label,group\n" + "a.png,x,1\n" * 5_000_000)
+    (tmp_path / "cells.csv").write_text("path" + "," * 60_000_000)
+    np.savez_compressed(tmp_path / "long.npz", xy=np.zeros((1_100_000, 2, 2), np.int8), joint_names=["a", "b"], fps=30)
+    Image.new("1", (30_000, 30_000)).save(tmp_path / "wide.png")
+    capped = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))}
+    layout = "poses.layout={parents: {a: a, b: a}, root: a, trunk: b, height: [a, b]}"
+    for name in ("rows.csv", "cells.csv", "long.npz", "wide.png"):
+        refused = cli("check", tmp_path / name, "--set", layout, env=os.environ | {"OMP_NUM_THREADS": "1"}, **capped)
+        assert refused.returncode == 2 and "the limit" in refused.stderr, refused.stderr

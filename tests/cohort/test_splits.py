@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from foldwise import InputError
 from foldwise.cohort import SplitSettings
+from foldwise.cohort.kept_parts import keep_parts
 from foldwise.cohort.splits import assign_parts
 
 rows = st.lists(st.tuples(st.integers(0, 60), st.sampled_from("abc"), st.sampled_from("xy")), min_size=60, max_size=200)
@@ -47,3 +48,26 @@ def test_a_group_on_both_sides_of_a_given_split_is_refused():
     samples["split"] = ["test"] * 9 + ["train"] * 71
     with pytest.raises(InputError, match=r"'g4'.*both train and test"):
         assign_parts(samples, SplitSettings(), 0)
+
+
+@given(st.integers(0, 99), st.lists(st.integers(1, 40), min_size=1, max_size=4))
+def test_a_growing_cohort_keeps_its_parts_and_its_shares(tmp_path, seed, additions):
+    def cohort(count):
+        return table([(i // 2, "ab"[i // 2 % 2], "x") for i in range(count)]).assign(stated_group=lambda t: t["group"])
+
+    parts = assign_parts(cohort(count := 120), SplitSettings(), seed)
+    for added in additions:
+        cohort(count).assign(part=parts).to_csv(tmp_path / "splits.csv", index=False)
+        grown = keep_parts(samples := cohort(count := count + added), SplitSettings(keep=str(tmp_path)), seed)
+        assert list(grown[: len(parts)]) == list(parts) and grown.groupby(samples["group"]).nunique().max() == 1
+        sizes, parts = samples.groupby(grown)["group"].nunique(), grown
+        assert abs(sizes["test"] - 0.2 * sizes.sum()) <= 1 and sizes.drop("test").max() - sizes.drop("test").min() <= 1
+
+
+def test_the_skin_papers_split_keeps_repeated_groups_in_the_folds():
+    samples = table([(i if i < 200 else 200 + i // 2, "ab"[i // 2 % 2], "x") for i in range(400)])
+    parts = assign_parts(samples, SplitSettings(test=0.1, validation_share=0.1, singles_only=True), 0)
+    assert parts[200:].str.startswith("fold").all() and ((parts == "test").sum(), (parts == "validation").sum()) == (
+        30,
+        27,
+    )

@@ -10,6 +10,8 @@ from captum.attr import LayerGradCam
 from torch import nn
 from torch.nn import functional
 
+from benchmarks.skeleton_audit import both as both_audits
+from benchmarks.skeleton_prediction import published_ensemble
 from foldwise.cohort import PoseSettings
 from foldwise.cohort.images import ImageReader, background
 from foldwise.cohort.poses.layouts import LAYOUTS
@@ -195,3 +197,9 @@ def test_every_segmentation_gives_about_the_number_asked_for(way):
 
     labels = superpixels(data.astronaut()[::4, ::3], way, 30)
     assert labels.shape == (128, 171) and 18 <= labels.max() + 1 == len(np.unique(labels)) <= 42
+
+
+def test_the_skeleton_audit_equals_a_plain_loop_on_the_same_draws():
+    ensemble, plain, windows = published_ensemble(4, ["infant-4", "infant-5", "infant-9"])
+    (_, ours), (_, theirs) = both_audits(ensemble, plain, windows[0], [2, 19], 2)
+    np.testing.assert_allclose(ours, theirs, rtol=0.02, atol=1e-6)

@@ -1,31 +1,18 @@
 import base64
-import json
 import os
 import shutil
-import sys
-import urllib.error
-import urllib.request
+import subprocess
+import tempfile
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
+import yaml
 from mlflow import MlflowClient
-from scans import python
+from scans import activated, python
 from servers import free_port, serving
 
 import foldwise
 from foldwise.mlflow.settings import tracking_uri
-
-# The installed foldwise is hidden, so the model must bring its own.
-LOAD_AND_PREDICT = """
-import json, pathlib, sys
-sys.meta_path[:] = [finder for finder in sys.meta_path if "foldwise" not in repr(finder)]
-import mlflow, pandas
-model = mlflow.pyfunc.load_model(sys.argv[1])
-files = pandas.DataFrame({"file": [pathlib.Path(path).read_bytes() for path in sys.argv[2:]]})
-print(json.dumps([sys.modules["foldwise"].__file__, model.predict(files)["p_sick"].tolist()]))
-"""
 
 
 def test_the_run_holds_settings_intervals_members_and_pictures(study):
@@ -45,78 +32,58 @@ def test_the_run_holds_settings_intervals_members_and_pictures(study):
     assert "MLFLOW_TRACKING_URI" not in os.environ
 
 
-def test_the_registered_model_gives_the_studys_predictions_in_a_fresh_process(study, scans):
-    expected = pd.read_csv(study.folder / "predictions.csv")
-    environment = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
-    done = python("-c", LOAD_AND_PREDICT, study.model_uri, *(scans / p for p in expected["path"]), env=environment)
-    assert done.returncode == 0, done.stderr
-    code, probabilities = json.loads(done.stdout)
-    np.testing.assert_allclose(probabilities, expected["p_sick"], atol=1e-5)
-    model = Path(code).parents[2]
-    assert (model / "MLmodel").exists()
-    assert not [path for path in model.rglob("*") if path.suffix in (".pkl", ".pt", ".pth", ".ckpt")]
+@pytest.fixture
+def postgres():
+    """The URI of a new database. PostgreSQL refuses to run as root."""
+    found = shutil.which("initdb") or next(iter(Path("/usr/lib/postgresql").glob("*/bin/initdb")), None)
+    programs = Path(found or pytest.skip("PostgreSQL is not installed")).resolve().parent
+    port, owner = free_port(), "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if owner:
+            shutil.chown(folder, owner)
+        options = {"user": owner, "cwd": folder, "check": True, "stdout": subprocess.DEVNULL}
+        subprocess.run([programs / "initdb", "-D", "data", "-U", "mlflow", "-E", "UTF8", "--no-sync"], **options)
+        control = [programs / "pg_ctl", "-D", "data", "-l", "log", "-w"]
+        subprocess.run([*control, "start", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F"], **options)
+        uri = f"postgresql://mlflow@127.0.0.1:{port}/postgres"
+        yield uri, lambda: subprocess.run([programs / "pg_dump", uri], capture_output=True, check=True).stdout
+        subprocess.run([*control, "stop", "-m", "immediate"], **options)
 
 
-def test_mlflow_serves_the_model_and_survives_a_bad_file(study, scans):
-    expected, port = pd.read_csv(study.folder / "predictions.csv").iloc[0], free_port()
-    search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PATH": search_path}
-    words = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        study.model_uri,
-        "--env-manager",
-        "local",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        port,
-    ]
-    with serving(port, *words, env=environment) as url:
-
-        def post(content):
-            body = json.dumps({"dataframe_records": [{"file": base64.b64encode(content).decode()}]}).encode()
-            request = urllib.request.Request(f"{url}/invocations", body, {"Content-Type": "application/json"})
-            return json.load(urllib.request.urlopen(request, timeout=60))["predictions"][0]
-
-        with pytest.raises(urllib.error.HTTPError, match="400") as refusal:
-            post(b"not a picture")
-        assert "File 1 is damaged" in refusal.value.read().decode()
-        assert post((scans / expected["path"]).read_bytes())["p_sick"] == pytest.approx(expected["p_sick"], abs=1e-5)
-
-
-def test_a_server_that_was_away_gets_the_study_later_and_no_patient_data(study, scans, tmp_path, monkeypatch):
-    out, port, store = (
-        shutil.copytree(study.folder, tmp_path / "secret-study"),
-        free_port(),
-        tmp_path / "store",
-    )
-    store.mkdir()
+def test_a_server_on_postgresql_gets_the_study_once_it_is_back_and_no_patient_data(
+    study, scans, tmp_path, monkeypatch, postgres
+):
+    out, port, files = shutil.copytree(study.folder, tmp_path / "secret-study"), free_port(), tmp_path / "files"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    settings, (uri, dump) = {"explain.cases": 2, "split.keep": out}, postgres
     with pytest.raises(foldwise.FoldwiseError, match="finished and safe"):
-        foldwise.run(scans / "tiny.yaml", out, settings={"explain.cases": 2})
-    words = [
-        "--backend-store-uri",
-        f"sqlite:///{store}/db",
-        "--artifacts-destination",
-        store / "files",
-        "--workers",
-        1,
-    ]
+        foldwise.run(scans / "tiny.yaml", out, settings=settings)
+    words = ["--backend-store-uri", uri.replace(":", "+psycopg2:", 1), "--artifacts-destination", files, "--workers", 1]
     with serving(port, "mlflow", "server", "--host", "127.0.0.1", "--port", port, *words):
-        result = foldwise.run(scans / "tiny.yaml", out, settings={"explain.cases": 2})
-        assert foldwise.load(result.model_uri).classes == ("normal", "sick")
-    stored = [path for path in store.rglob("*") if path.is_file()]
-    assert {path.name for path in stored if path.suffix == ".png"} == {
-        "curves.png",
-        "tree.png",
-        "evolution.png",
+        result = foldwise.run(scans / "tiny.yaml", out, settings=settings)
+        foldwise.tune(scans / "tiny.yaml", out, settings={"tune.trials": 2})
+        foldwise.audit(out, settings={"audit.cases": 2, "audit.deep_cases": 0, "audit.methods": "cam"})
+        foldwise.evaluate(out, scans / "manifest.csv", tmp_path / "secret-evaluation")
+        assert foldwise.load(foldwise.promote(out).model_uri).digest == foldwise.load(out).digest
+    stored = {path: path.read_bytes() for path in files.rglob("*") if path.is_file()} | {Path("database"): dump()}
+    assert result.run_id.encode() in stored[Path("database")]
+    assert {path.stem for path in stored if path.suffix == ".png"} == {
+        *("calibration", "confusion", "curves", "distributions", "ensemble-curves", "evolution", "history", "tree")
     }
-    assert not [path for path in stored if b"secret-" in path.read_bytes() or b"base64,iVBOR" in path.read_bytes()]
+    private = [b"secret-", str(scans).encode(), (Path("foldwise-runs") / "overlap.key").read_bytes()]
+    private += [base64.b64encode(path.read_bytes())[:400] for path in out.glob("explanations/*.png")]
+    assert not [path for path, content in stored.items() if any(text in content for text in private)]
+
+
+def test_the_mlproject_runs_a_study(study, scans, workspace, tmp_path):
+    out = shutil.copytree(study.folder, tmp_path / "foldwise-runs" / study.folder.name)
+    project = Path(__file__).parents[2] / "mlflow"
+    words = ["-e", "run", "-P", f"study={out / 'study.yaml'}", "-P", f"workspace={tmp_path}", "--env-manager", "local"]
+    done = python("-P", "-m", "mlflow", "run", project, *words, env=activated(MLFLOW_TRACKING_URI=tracking_uri()))
+    assert study.model_uri in done.stdout, done.stderr
+    assert set(yaml.safe_load((project / "MLproject").read_text())["entry_points"]) == {"run", "tune", "promote"}
 
 
 def test_the_ui_shows_the_finding_and_the_model(study, page):

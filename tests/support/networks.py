@@ -1,5 +1,6 @@
 """A user's own networks."""
 
+import torch
 from torch import nn
 
 
@@ -18,3 +19,11 @@ class _Exploding(nn.Linear):
 
 def exploding(outputs):
     return _Exploding(3, outputs)
+
+
+def greedy(outputs):
+    network = linear(outputs)
+    network.register_forward_pre_hook(
+        lambda module, inputs: torch.empty(2**60, dtype=torch.uint8) if module.training else None
+    )
+    return network

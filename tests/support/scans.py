@@ -1,7 +1,9 @@
 """Tiny data sets, and the command line in a process of its own."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,11 @@ def write_scans(folder, patients=120, classes=("normal", "sick"), seed=0):
 
 def python(*words, **options):
     return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, **options)
+
+
+def activated(**variables):
+    """The environment of a shell in which this Python's programs are on the PATH."""
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
 
 
 def cli(*words, **options):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 def free_port():
@@ -17,19 +17,35 @@ def free_port():
 
 
 @contextmanager
-def serving(port, *words, **options):
-    url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, "-P", "-m", *map(str, words)]
-    process = subprocess.Popen(command, start_new_session=True, **options)
+def running(*words, **options):
+    """A Python module in a process group of its own, which is killed in the end."""
+    process = subprocess.Popen([sys.executable, "-P", "-m", *map(str, words)], start_new_session=True, **options)
     try:
-        for _ in range(360):
-            assert process.poll() is None, "the server exited"
-            try:
-                urllib.request.urlopen(f"{url}/health", timeout=5).close()
-                break
-            except OSError:
-                time.sleep(0.25)
-        yield url
+        yield process
     finally:
-        os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert process.poll() is None, "the process ended first"
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@contextmanager
+def serving(port, *words, **options):
+    def answers():
+        try:
+            urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=60).close()
+        except OSError:
+            time.sleep(0.1)
+            return False
+        return True
+
+    with running(*words, **options) as process:
+        wait_until(answers, process)
+        yield f"http://127.0.0.1:{port}"

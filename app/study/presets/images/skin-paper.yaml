@@ -16,3 +16,4 @@ recipes:
   - {name: gev, architecture: skin-cnn, head: gev}
   - {name: slow, architecture: skin-cnn, learning_rate: 3e-4}
   - {name: slow-gev, architecture: skin-cnn, learning_rate: 3e-4, head: gev}
+audit: {methods: [lime, shap, gradcam]}

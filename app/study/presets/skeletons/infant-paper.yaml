@@ -12,3 +12,4 @@ training:
   augment: {rotate: 45, scale: 0.3, shift: 0.3}
 recipes: [infant-1, infant-2, infant-3, infant-4, infant-5, infant-6, infant-7, infant-8, infant-9, infant-10]
 fusion: {method: median}
+audit: {methods: [cam, gradcam], k: all, draws: 50, cases: 160, procedure: paper, by_architecture: true, minutes: 600}
