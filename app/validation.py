@@ -1,5 +1,6 @@
 """External validation: a saved ensemble on a new cohort, without the groups that it was fitted on."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,7 @@ from foldwise.pipeline.tracking import evidence_metrics, track_follow_up
 from foldwise.report.findings import markdown_summary
 from foldwise.report.page import write_report
 from foldwise.study.follow_up import settings_for_model
+from foldwise.study.loading import name_of
 from foldwise.training.executor import Progress, no_progress
 
 EXTERNAL = "external"
@@ -61,7 +63,8 @@ def evaluate(
     ensemble = load(str(model), allow_import=allow_import, poses=chosen.poses, images=chosen.images)
     samples = read_labelled(Path(data), chosen.data, ensemble.classes)
     subgroup_columns(list(samples.columns), chosen.evidence.subgroups)
-    name = f"{Path(str(model)).name}-on-{Path(data).resolve().stem}".replace("@", "-")
+    known_as = Path(model).resolve().name if Path(model).exists() else re.sub(r"\W+", "-", str(model).partition("/")[2])
+    name = f"{known_as}-on-{name_of(Path(data).resolve())}"
     with claimed(Path(out or WORKSPACE / name).resolve()) as folder:
         if (folder.path / "ensemble").exists():
             raise InputError(f"{folder.path} holds a study. Choose another --out.")

@@ -20,6 +20,8 @@ from foldwise.training.worker import start_worker
 CORES_PER_THREAD = 16
 # glibc otherwise hands every large tensor back to the kernel, and the next one must fault its pages in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33), "MALLOC_TOP_PAD_": str(2**26)}
+# loky would take that, and the mapped items, for a leak, and restart the worker.
+_KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**50)
 
 
 @contextmanager

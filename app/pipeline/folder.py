@@ -13,12 +13,13 @@ from foldwise.cohort.storage import read_json, remove
 
 RESULTS = "results.json"
 REFERENCE = "reference.csv"
-SPLITS = "splits.csv"
 TUNING = "tuning"
+# These stay until new ones replace them, because the command that is running may name them.
+INPUTS_TOO = ("splits.csv", "study.yaml")
 MARKER = "made-by-foldwise"
 # In the order in which they are moved: `results.json` goes last, since it marks a study as finished.
 OUTPUTS = (
-    *("ensemble", "explanations", "figures", "predictions.csv", "windows.csv", "study.yaml"),
+    *("ensemble", "explanations", "figures", "predictions.csv", "windows.csv"),
     *(REFERENCE, "audit", "tables", "report.html", RESULTS),
 )
 
@@ -44,9 +45,9 @@ class StudyFolder:
         """Move another study's finished outputs to `earlier/`, and clear unfinished ones."""
         if (self.path / RESULTS).exists() and (previous := read_json(self.path / RESULTS)["key"]) != key:
             (archive := self.path / "earlier" / previous).mkdir(parents=True, exist_ok=True)
-            # The parts stay too, until new ones replace them, because `split.keep` may name them.
-            if (self.path / SPLITS).exists():
-                shutil.copyfile(self.path / SPLITS, archive / SPLITS)
+            for name in INPUTS_TOO:
+                if (self.path / name).exists():
+                    shutil.copyfile(self.path / name, archive / name)
             for name in OUTPUTS:
                 if (self.path / name).exists():
                     remove(archive / name)
@@ -75,7 +76,7 @@ def claimed(path: Path) -> Iterator[StudyFolder]:
     folder = StudyFolder(path)
     lock_file, marker = folder.work / "lock", folder.work / MARKER
     is_ours = marker.exists() or (path / "ensemble" / "ensemble.json").exists()
-    if not is_ours and any((path / name).exists() for name in (*OUTPUTS, SPLITS, TUNING, "work")):
+    if not is_ours and any((path / name).exists() for name in (*OUTPUTS, *INPUTS_TOO, TUNING, "work")):
         raise InputError(f"{path} holds files of your own that a study would replace. Choose another --out.")
     is_new = not path.exists()
     try:

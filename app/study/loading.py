@@ -18,6 +18,7 @@ from foldwise.training import Recipe
 
 MAX_STUDY_BYTES = 1_000_000
 MAX_VALUES = 100_000
+STUDY_SUFFIXES = (".yaml", ".yml")
 PATH_SETTINGS = (("data", "manifest"), ("split", "keep"), ("training", "weights"), ("compute", "scheduler"))
 Tree = dict[str, Any]
 
@@ -57,7 +58,7 @@ def load_study(
     problems: Problems | None = None,
 ) -> Study:
     """`source` is a study file or the data. Given `problems`, bad sections go there and take their defaults."""
-    is_file = source.suffix.lower() in (".yaml", ".yml")
+    is_file = source.suffix.lower() in STUDY_SUFFIXES
     own = read_study_file(source) if is_file else {"data": {"manifest": str(source)}}
     changes = dict(overrides or {}) | ({"preset": preset} if preset else {})
     for key in [key for key in changes if not key.startswith("recipes.")]:
@@ -68,8 +69,7 @@ def load_study(
         validate(DataSettings, own.get("data") or {}, "data")
         raise InputError(f"{source} names no data. Add data.manifest, or give --set data.manifest=FILE.")
     manifest = Path(data.manifest).expanduser().resolve()
-    named = source if is_file else manifest.parent if manifest.stem.lower() == "manifest" else manifest
-    base = {"name": re.sub(r"[^\w.-]+", "-", named.stem).strip("-.")[:100] or "study"}
+    base = {"name": name_of(source if is_file else manifest)}
     base |= _read_preset(kind_of(manifest, data), str(own.get("preset") or "standard"))
     settings = merged(base, merged(own, {"data": {"manifest": str(manifest)}}))
     for key, value in changes.items():
@@ -83,6 +83,13 @@ def load_study(
         problems += error.problems
         sound = {key: value for key, value in settings.items() if _is_valid(base | {key: value})}
         return _validate(base | sound | {"data": data.model_dump() | {"manifest": str(manifest)}, "fusion": {}})
+
+
+def name_of(source: Path) -> str:
+    named = (
+        source.parent if source.stem.lower() == "manifest" and source.suffix.lower() not in STUDY_SUFFIXES else source
+    )
+    return re.sub(r"[^\w.-]+", "-", named.stem).strip("-.")[:100] or "study"
 
 
 def _validate(settings: Tree) -> Study:

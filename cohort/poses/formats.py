@@ -21,6 +21,7 @@ from foldwise.cohort.tables import as_numbers, find_column, row_list, split_rows
 POSE_SUFFIXES = {".npz", ".csv", ".json"}
 MAX_FRAMES = 1_000_000
 MISSING_CELLS = ["", "nan", "na", "n/a", "#n/a", "null", "none"]
+DEEPLABCUT_COORDINATES = ("x", "y", "likelihood")
 _COORDINATE = re.compile(r"(.+?)[_ -]([xy])", re.IGNORECASE)
 _OPENPOSE_FRAME = re.compile(r"(.*?)(\d+)_keypoints\.json")
 
@@ -85,12 +86,14 @@ def _read_npz(content: bytes, name: str) -> Track:
 
 
 def _is_pose_header(row: list[str]) -> bool:
-    is_deeplabcut = bool(row) and row[0].casefold() == "coords"
-    return is_deeplabcut or sum(bool(_COORDINATE.fullmatch(cell)) for cell in row) >= 4
+    return "coords" in map(str.casefold, row) or sum(bool(_COORDINATE.fullmatch(cell)) for cell in row) >= 4
 
 
 def _read_csv(content: bytes, name: str, settings: PoseSettings) -> Track:
     rows = split_rows(content, name, _is_pose_header)
+    # DeepLabCut names its header rows in the column of frame numbers.
+    first = next((at for row in rows[:30] for at, cell in enumerate(row) if cell.casefold() == "coords"), 0)
+    rows = [row[first:] + row[:first] for row in rows] if first else rows
     heads = {row[0].casefold(): row for row in rows[:30] if row}
     if "coords" in heads and "bodyparts" in heads:
         return _read_deeplabcut(rows[rows.index(heads["coords"]) :], heads, name, settings)
@@ -116,15 +119,16 @@ def _read_csv(content: bytes, name: str, settings: PoseSettings) -> Track:
 def _read_deeplabcut(rows: list[list[str]], heads: dict[str, list[str]], name: str, settings: PoseSettings) -> Track:
     width = len(rows[0])
     table = pd.DataFrame([(row + [""] * width)[:width] for row in rows[1:] if any(row)], dtype=object)
+    table[[at for at, cell in enumerate(rows[0]) if cell.casefold() not in ("coords", *DEEPLABCUT_COORDINATES)]] = ""
     values = _numbers(table.set_axis(table.index + len(heads) + 1), name)
     owners = heads.get("individuals", [""] * width)
     columns = {
         (owner, joint, coordinate.casefold()): index
         for index, (owner, joint, coordinate) in enumerate(zip(owners, heads["bodyparts"], rows[0], strict=False))
-        if index and joint and owner != "single"
+        if coordinate.casefold() in DEEPLABCUT_COORDINATES and owner != "single"
     }
     people, joints = (list(dict.fromkeys(key[level] for key in columns)) for level in (0, 1))
-    picks = [[[columns[p, j, c] for c in ("x", "y", "likelihood")] for j in joints] for p in people]
+    picks = [[[columns[p, j, c] for c in DEEPLABCUT_COORDINATES] for j in joints] for p in people]
     seen = [[person for person in frame if not np.isnan(person).all()] for frame in values[:, picks]]
     # Individuals keep their columns here, so a stated one is followed even while others are out of sight.
     frames = list(values[:, picks]) if isinstance(settings.person, int) else seen
@@ -158,7 +162,7 @@ def _read_mmpose(content: Any, name: str, settings: PoseSettings) -> Track:
     meta, entries = ({}, content) if isinstance(content, list) else (content["meta_info"], content["instance_info"])
     frames = [[_mmpose_person(instance) for instance in entry["instances"]] for entry in entries]
     names = meta.get("keypoint_id2name")
-    joints = [names[str(index)] for index in range(len(names))] if names else LAYOUTS["coco"].joints
+    joints = [str(names[str(index)]) for index in range(len(names))] if names else LAYOUTS["coco"].joints
     numbers = np.array([entry["frame_id"] for entry in entries])
     track = _follow(frames, numbers, joints, name, settings)
     edges = np.array(meta["skeleton_links"]) if meta.get("skeleton_links") else None

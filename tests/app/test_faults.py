@@ -33,11 +33,16 @@ def runs(workspace, condition):
         return connection.execute(f"select count(*) from {condition}").fetchone()[0]
 
 
+def heed_ctrl_c():
+    """Tests that run in the background would pass on that it is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def interrupt(words, workspace, moments):
     """Each moment is a signal, and a file pattern or a condition to wait for."""
     delays = random.Random(0)
     for sign, moment in moments:
-        with running("foldwise", *words, cwd=workspace, **QUIET) as process:
+        with running("foldwise", *words, cwd=workspace, preexec_fn=heed_ctrl_c, **QUIET) as process:
             wait_until(moment if callable(moment) else lambda m=moment: any(workspace.glob(m)), process)
             time.sleep(delays.uniform(0, 0.05))
             # A terminal sends Ctrl-C to the whole group. Workers must notice a killed parent by themselves.

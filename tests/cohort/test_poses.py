@@ -54,6 +54,12 @@ def as_deeplabcut(folder, xy):
     return folder / "a.csv"
 
 
+def as_edited_deeplabcut(folder, xy):
+    table = pd.read_csv(as_deeplabcut(folder, xy), header=None).assign(note="checked")
+    table.iloc[:, ::-1].to_csv(folder / "a.csv", header=False, index=False)
+    return folder / "a.csv"
+
+
 def as_openpose(folder, xy, bystander=False):
     for frame, points in enumerate(with_confidence(xy)):
         people = [points * (0.1, 0.1, 1)] * bystander + [points] * (frame != 12 or bystander)
@@ -76,7 +82,7 @@ def normalised(xy):
     return ((xy - np.median(root, axis=0)) / (4 * trunk) * (1, -1)).reshape(-1, 20, len(JOINTS), 2)
 
 
-@pytest.mark.parametrize("write", [as_npz, as_inmotion, as_deeplabcut, as_openpose, as_mmpose])
+@pytest.mark.parametrize("write", [as_npz, as_inmotion, as_deeplabcut, as_edited_deeplabcut, as_openpose, as_mmpose])
 def test_every_format_gives_the_same_windows_across_short_gaps(write, tmp_path):
     np.testing.assert_allclose(windows(write(tmp_path, drifting())).items, normalised(drifting()), atol=1e-5)
 

@@ -18,7 +18,7 @@ from foldwise.training.batches import Batches, Examples
 
 
 def test_a_dask_study_that_loses_a_worker_gives_the_local_result(study, scans, tmp_path):
-    pytest.importorskip("distributed")
+    distributed = pytest.importorskip("distributed")
     address, out = f"tcp://127.0.0.1:{(port := free_port())}", tmp_path / "out"
     local, quiet = (
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
@@ -27,7 +27,9 @@ def test_a_dask_study_that_loses_a_worker_gives_the_local_result(study, scans, t
     with ExitStack() as stack:
         stack.enter_context(running("dask", "scheduler", "--port", port, *local, **quiet))
         worker = ["dask", "worker", address, "--nthreads", 1, "--no-nanny", *local]
-        workers = [stack.enter_context(running(*worker, **quiet)) for _ in range(2)]
+        workers = [stack.enter_context(running(*worker, "--name", name, **quiet)) for name in range(2)]
+        (watcher := stack.enter_context(distributed.Client(address, set_as_default=False))).wait_for_workers(2)
+        names = {place: int(each["name"]) for place, each in watcher.scheduler_info()["workers"].items()}
         words = [
             "run",
             scans / "tiny.yaml",
@@ -39,8 +41,9 @@ def test_a_dask_study_that_loses_a_worker_gives_the_local_result(study, scans, t
             "compute.threads=1",
         ]
         client = stack.enter_context(running("foldwise", *words))
-        wait_until(lambda: len(list(out.glob("work/members/[0-9a-f]*.checkpoint"))) == 2, client)
-        workers[0].send_signal(signal.SIGKILL)
+        wait_until(lambda: any(out.glob("work/members/[0-9a-f]*.checkpoint")), client)
+        busy = next(place for place, tasks in watcher.processing().items() if tasks)
+        workers[names[busy]].send_signal(signal.SIGKILL)
         assert client.wait(240) == 0
         audit = {"audit.cases": 2, "audit.deep_cases": 0, "audit.methods": "cam"}
         assert foldwise.audit(out, settings=audit).results["subjects"]["ensemble"]["cases"] == 2
