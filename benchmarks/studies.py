@@ -42,7 +42,8 @@ def untrained_ensemble(folder, recipes, reader, folds, example):
         name, trunk = f"{recipe.name}.{fold}", key_of(recipe.trunk or recipe.architecture)
         entries.append(MemberEntry(name=name, leaf=name, trunk=trunk, recipe=recipe))
         save_weights(network.tuned, folder / "members" / f"{name}.safetensors")
-        save_weights(network.trunk, folder / "trunks" / f"{trunk}.safetensors")
+        if not (file := folder / "trunks" / f"{trunk}.safetensors").exists():
+            save_weights(network.trunk, file)
     tree = node("median" if reader.kind == "skeletons" else "mean", range(len(entries)))
     Fusion.of(tree, [entry.name for entry in entries], ("normal", "abnormal")).save(folder / TREE)
     blueprint = Blueprint(reader=reader, positive=("abnormal",), pooling="median", members=tuple(entries))

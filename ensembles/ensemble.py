@@ -24,7 +24,8 @@ from foldwise.training.hardware import choose_device
 from foldwise.training.inference import apply_in_batches, for_inference
 from foldwise.training.jobs import save_weights
 from foldwise.training.members import Member
-from foldwise.training.networks import build_network
+from foldwise.training.networks import Network, build_network
+from foldwise.training.settings import Recipe
 
 BLUEPRINT = "ensemble.json"
 TREE = "fusion.json"
@@ -51,6 +52,8 @@ class Ensemble:
         with problems.collect(f"{folder / BLUEPRINT} is damaged: "):
             self.blueprint = validate(Blueprint, stored)
         problems.raise_any()
+        # Recipes may lay out one trunk differently, and it is saved as the first of them does.
+        self._saved_with = {entry.trunk: entry.recipe for entry in reversed(self.blueprint.members)}
         self.fusion = Fusion.load(folder / TREE)
         if not all(self.blueprint.members_of(self.fusion)):
             raise InputError(f"{folder} is damaged: its tree has a leaf without members.")
@@ -68,12 +71,14 @@ class Ensemble:
     @cached_property
     def module(self) -> EnsembleModule:
         """The preprocessed input to calibrated probabilities, in float32."""
-        entries, trunks, members = self.blueprint.members, {}, []
-        for entry in entries:
-            network = build_network(entry.recipe, self.blueprint.reader, len(self.classes), initialise=False)
-            members.append(self._restore(network.tuned, "members", entry.name))
-            if entry.trunk not in trunks:
-                trunks[entry.trunk] = self._restore(network.trunk, "trunks", entry.trunk)
+        entries, trunks = self.blueprint.members, {}
+
+        def built(recipe: Recipe) -> Network:
+            return build_network(recipe, self.blueprint.reader, len(self.classes), initialise=False)
+
+        members = [self._restore(built(entry.recipe).tuned, "members", entry.name) for entry in entries]
+        for name in dict.fromkeys(entry.trunk for entry in entries):
+            trunks[name] = self._restore(built(self._saved_with[name]).trunk, "trunks", name)
         shared = [list(trunks).index(entry.trunk) for entry in entries]
         leaves = self.blueprint.members_of(self.fusion)
         return EnsembleModule(list(trunks.values()), members, shared, leaves, self.fusion).to(self.device).eval()

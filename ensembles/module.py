@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from foldwise.ensembles.fusion.fusion import Fusion
+from foldwise.training.inference import on_cores
 
 
 class EnsembleModule(nn.Module):
@@ -31,8 +32,9 @@ class EnsembleModule(nn.Module):
     def member_outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Probabilities (inputs x members x classes), and all members' logits side by side."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        features = [trunk(inputs) for trunk in self.trunks]
-        logits = [body(features[trunk]) for (body, _), trunk in zip(self.parts, self.trunk_of_member, strict=True)]
+        device, members = inputs.device.type, range(len(self.parts))
+        features = on_cores(lambda trunk: trunk(inputs), list(self.trunks), device)
+        logits = on_cores(lambda index: self.parts[index][0](features[self.trunk_of_member[index]]), members, device)
         logs = [head(outputs) for (_, head), outputs in zip(self.parts, logits, strict=True)]
         return torch.stack(logs, dim=1).exp(), torch.cat(logits, dim=1)
 

@@ -1,9 +1,13 @@
 """Make trained networks quick, without changing what they compute."""
 
-from collections.abc import Callable
+import os
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +17,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 from foldwise.training.hardware import batch_size_for
 from foldwise.training.networks import as_inputs
 
+_POOL_NAME = "foldwise-core"
+Part = TypeVar("Part")
 # timm's residual blocks call these pairs of attributes one after the other.
 _RESIDUAL_BLOCKS = {"timm.models.resnet.BasicBlock", "timm.models.resnet.Bottleneck"}
 
@@ -46,21 +52,33 @@ def apply_in_batches(
 def in_batches(function: Callable[[slice], Tensor], count: int, size: int, device: str) -> Tensor:
     """Join a function's results for the slices of `count` inputs, without gradients."""
     batches = [slice(start, start + size) for start in range(0, count, size)]
+    with exact_convolutions(), torch.inference_mode():
+        return torch.cat(on_cores(lambda batch: function(batch).cpu(), batches, device))
 
-    @torch.inference_mode()
-    def apply(batch: slice) -> Tensor:
-        return function(batch).cpu()
 
+def on_cores(function: Callable[[Part], Tensor], parts: Sequence[Part], device: str) -> list[Tensor]:
+    """Small layers share cores badly, so in inference each core takes whole batches, or whole members of one batch."""
     threads = torch.get_num_threads()
-    with exact_convolutions():
-        if device != "cpu" or not 1 < threads <= len(batches):
-            return torch.cat([apply(batch) for batch in batches])
-        # Small layers share cores badly, so each core takes whole batches.
-        try:
-            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-                return torch.cat(list(pool.map(apply, batches)))
-        finally:
-            torch.set_num_threads(threads)
+    is_plain = torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+    is_nested = threading.current_thread().name.startswith(_POOL_NAME)
+    if device != "cpu" or is_nested or not is_plain or not 1 < threads <= len(parts):
+        return [function(part) for part in parts]
+    try:
+        return list(_pool(threads, os.getpid()).map(torch.inference_mode()(function), parts))
+    finally:
+        torch.set_num_threads(threads)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, because a new thread prepares every convolution again. A forked process needs its own."""
+
+    def use_one_thread() -> None:
+        # A thread's first question would otherwise reset its count to the process's.
+        torch.get_num_threads()
+        torch.set_num_threads(1)
+
+    return ThreadPoolExecutor(threads, _POOL_NAME, initializer=use_one_thread)
 
 
 def exact_convolutions() -> AbstractContextManager[None]:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from captum.attr import IntegratedGradients
-from torch import Tensor
+from torch import Tensor, nn
 
 from foldwise.cohort.items import Reader
 from foldwise.cohort.storage import seed_of
@@ -17,7 +18,7 @@ from foldwise.explain.audit.measures import Record
 from foldwise.explain.case import Case
 from foldwise.explain.methods import RANDOM
 from foldwise.explain.settings import AuditSettings
-from foldwise.training.gcn.network import streams
+from foldwise.training.gcn.network import streams, velocities_as_in
 from foldwise.training.hardware import batch_size_for
 
 ACTIVATION_METHODS = ("cam", "gradcam")
@@ -51,6 +52,7 @@ class Perturber:
     def records(self, orders: Mapping[str, np.ndarray], ks: Sequence[int]) -> Iterator[Record]:
         """`orders` holds each method's features, the most important first."""
         self._methods = list(orders)
+        self._velocities: dict[nn.Module, Tensor] = {}
         self._original = self._respond(self.case.inputs.double(), explains=True)
         everything = frozenset(range(self.case.feature_count))
         for k in ks:
@@ -96,7 +98,8 @@ class Perturber:
         if not known or (explains and method not in known.explanations):
             chosen = torch.from_numpy(np.isin(self.case.features, list(features))).to(self.case.inputs.device)
             inputs = self.case.inputs.double() + self._offsets[is_smooth] * chosen
-            known = self._responses[features, is_smooth] = self._respond(inputs, explains)
+            with nullcontext() if is_smooth else velocities_as_in(self.case.module, self.case.inputs, self._velocities):
+                known = self._responses[features, is_smooth] = self._respond(inputs, explains)
         return known
 
     def _respond(self, inputs: Tensor, explains: bool) -> _Response:

@@ -169,3 +169,16 @@ def test_a_busy_folder_or_one_with_the_users_files_is_refused(scans, tmp_path):
     (tmp_path / "figures").mkdir()
     with pytest.raises(foldwise.InputError, match="files of your own"):
         foldwise.run(scans / "tiny.yaml", tmp_path)
+
+
+def test_each_recipe_loads_by_itself_although_they_lay_out_one_trunk_differently(scans, tmp_path):
+    whole = {"name": "whole", "architecture": "resnet10t", "weights": "none"}
+    settings = {
+        "recipes": [whole, whole | {"name": "short", "stages": 2}],
+        "training.epochs": 1,
+        "fusion.method": "median",
+    }
+    model = foldwise.load(foldwise.run(scans / "tiny.yaml", tmp_path, settings=settings, dev=True).folder)
+    items = model.blueprint.reader.read(next((scans / "scans").iterdir())).items
+    apart = [model.only(name).member_probabilities(items) for name in ("whole", "short")]
+    np.testing.assert_allclose(np.concatenate(apart, axis=1), model.member_probabilities(items), atol=1e-6)

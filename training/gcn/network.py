@@ -1,6 +1,7 @@
 """Assemble a graph network from its choices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from foldwise.training.gcn.choices import GcnChoices
 from foldwise.training.gcn.graphs import adjacency
 from foldwise.training.gcn.layers import Gate, Parallel, Skip, graph_convolution, normed_convolution
 
+VELOCITY = 1
 ATTENTION_RATIO = 4
 
 
@@ -22,6 +24,8 @@ def streams(positions: Tensor, parents: list[int]) -> tuple[Tensor, Tensor, Tens
 
 class Gcn(nn.Module):
     """Takes positions as windows x 2 x frames x joints."""
+
+    known_velocity: Tensor | None = None
 
     def __init__(self, choices: GcnChoices, parents: tuple[int, ...], outputs: int) -> None:
         super().__init__()
@@ -35,14 +39,38 @@ class Gcn(nn.Module):
         pooling = [nn.Linear(channels * len(parents), channels)] if self.is_spatial else []
         self.classifier = nn.Sequential(*pooling, nn.Linear(channels, outputs))
 
-    def forward(self, positions: Tensor) -> Tensor:
+    def normed_streams(self, positions: Tensor) -> list[Tensor]:
         # Each joint's coordinate is normalised by itself, or their offsets would drown their movement.
         stacked = torch.cat(streams(positions, self.parents), dim=1).transpose(2, 3)
         normed = self.input_norm(stacked.flatten(1, 2)).view(stacked.shape).chunk(3, dim=1)
-        inputs = [stream.contiguous(memory_format=torch.channels_last) for stream in normed]
-        features = self.main(torch.cat([branch(x) for branch, x in zip(self.branches, inputs, strict=True)], 1))
+        return [stream.contiguous(memory_format=torch.channels_last) for stream in normed]
+
+    def forward(self, positions: Tensor) -> Tensor:
+        branched = [
+            self.known_velocity.expand(len(x), -1, -1, -1)
+            if index == VELOCITY and self.known_velocity is not None
+            else branch(x)
+            for index, (branch, x) in enumerate(zip(self.branches, self.normed_streams(positions), strict=True))
+        ]
+        features = self.main(torch.cat(branched, 1))
         by_joint = features.permute(0, 2, 3, 1).mean(dim=2)
         return self.classifier(by_joint.flatten(1) if self.is_spatial else by_joint.mean(dim=1))
+
+
+@contextmanager
+def velocities_as_in(module: nn.Module, window: Tensor, known: dict[nn.Module, Tensor]) -> Iterator[None]:
+    """For inputs that move as `window` does, skip each network's velocity branch. `known` keeps its outputs."""
+    networks = [layer for layer in module.modules() if isinstance(layer, Gcn)]
+    try:
+        for network in networks:
+            if network not in known:
+                with torch.no_grad():
+                    known[network] = network.branches[VELOCITY](network.normed_streams(window)[VELOCITY])
+            network.known_velocity = known[network]
+        yield
+    finally:
+        for network in networks:
+            network.known_velocity = None
 
 
 @dataclass(frozen=True)
