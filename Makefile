@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/foldwise demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed typing
 	$(BIN)/ruff check .

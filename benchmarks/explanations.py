@@ -78,7 +78,7 @@ def fewest(method, case, reference, allowed):
     return next(n for n in rising if n >= limit / 2 or error(captum(method, forward, case, n, 1), reference) <= allowed)
 
 
-def main(images=2):
+def main(images=1):
     manifest, seconds = data_folder() / "ecg" / "ptbxl.csv", []
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         model = foldwise.load(result := foldwise.run(manifest, settings=STUDY, dev=True).folder)

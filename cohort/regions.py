@@ -30,7 +30,7 @@ def at_site(regions: Sequence[Region], site: str | None) -> tuple[Region, ...]:
     if named and not plain:
         raise InputError(
             f"This ensemble hides other regions at each site. Give the site ({', '.join(named.values())}) "
-            "in a `site` column, or with --site."
+            "as `site` in the manifest or the request, or with --site."
         )
     if named and plain not in named:
         raise InputError(

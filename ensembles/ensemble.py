@@ -3,7 +3,7 @@
 import copy
 import shutil
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -73,6 +73,7 @@ class Ensemble:
         """The preprocessed input to calibrated probabilities, in float32."""
         entries, trunks = self.blueprint.members, {}
 
+        @cache
         def built(recipe: Recipe) -> Network:
             return build_network(recipe, self.blueprint.reader, len(self.classes), initialise=False)
 
@@ -131,7 +132,7 @@ class Ensemble:
     def _restore(self, module: nn.Module, part: str, name: str) -> nn.Module:
         path = self.folder / part / f"{name}.safetensors"
         try:
-            module.load_state_dict(load_file(path))
+            (module := copy.deepcopy(module)).load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
             raise InputError(f"{path} is missing or damaged ({str(error)[:200]}). Copy the ensemble again.") from error
         return for_inference(module)

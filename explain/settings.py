@@ -25,7 +25,7 @@ class AuditSettings(Settings):
     label: str | None = Field(None, description="Audit only cases of this class.")
     k: tuple[int, ...] | Literal["all"] | None = Field(None, description="Numbers of top features.")
     draws: int = Field(5, ge=1, le=1000)
-    noise: float = Field(0.05, gt=0, le=1, description="Standard deviation for pixels, which run from 0 to 1.")
+    noise: float = Field(0.01, gt=0, le=1, description="Standard deviation for pixels, which run from 0 to 1.")
     radius: float = Field(0.01, gt=0, le=1, description="How far a joint moves, as a share of the body's height.")
     procedure: Literal["default", "paper"] = Field(
         "default", description="`paper` divides element by element, and measures RISv under a constant offset."

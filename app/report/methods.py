@@ -81,7 +81,8 @@ def _design(study: Study, results: Results) -> list[str]:
     data, split, is_dev = results["data"], study.split, results["scored_part"] != "test"
     first, second, _ = data["input_shape"]
     inputs = (
-        f"Images were scaled to {second} x {first} pixels without distortion."
+        f"Images were scaled to {second} x {first} pixels without distortion"
+        + (", after fixed regions were blanked or cropped." if study.images.regions else ".")
         if data["kind"] == "images"
         else f"Recordings were resampled to 30 Hz, normalised, and cut into windows of {first} frames every "
         f"{study.poses.hop}; a recording's result pooled its windows ({study.fusion.pooling})."

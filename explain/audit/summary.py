@@ -84,7 +84,8 @@ def _judged(scores: pd.DataFrame, tests: pd.DataFrame) -> Summary:
     is_clear = holm_within(family["p_paired"], family["against"]) < SIGNIFICANCE
     winners, losers = (set(family["method"][is_clear & (sign * family["difference"] > 0)]) for sign in (1, -1))
     faithful = scores[scores["measure"].isin(FAITHFULNESS)].round(5)
-    ranks = faithful.groupby("measure")["mean"].rank(ascending=False).groupby(faithful["method"], sort=False).mean()
+    # Summed, a measure that tells the methods apart outweighs one that doesn't.
+    ranks = faithful.groupby("method", sort=False)["mean"].sum().rank(ascending=False)
     ranking = ranks.sort_values(kind="stable").rename("rank").reset_index()
     ranking["beats_random"] = ranking["method"].isin(winners - losers)
     if trusted := list(ranking["method"][ranking["beats_random"]]):

@@ -14,6 +14,7 @@ from mlflow.entities import LoggedModelOutput, Metric, Param, Run
 
 from foldwise.cohort.storage import key_of
 from foldwise.mlflow.registry import register
+from foldwise.mlflow.settings import database_file, tracking_uri
 from foldwise.mlflow.store import connected, experiment_id, one_writer
 
 KEY_TAG = "foldwise.key"
@@ -90,6 +91,10 @@ def log_study(study: StudyRecord) -> tuple[str, str]:
 
 def _finished(client: MlflowClient, experiment: str, key: str) -> Run | None:
     """The finished run with this key. Otherwise, clear what a killed attempt left behind."""
+    if database_file(tracking_uri()):
+        # Only one process writes to an embedded store, so any open run of ours is dead, whatever its key.
+        for run in client.search_runs([experiment], f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` != ''"):
+            client.set_terminated(run.info.run_id, "KILLED")
     runs = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=MAX_CHILDREN)
     for run in runs:
         if run.info.status == "FINISHED" and PARENT_TAG not in run.data.tags:
