@@ -94,5 +94,5 @@ def _judged(scores: pd.DataFrame, tests: pd.DataFrame) -> Summary:
         return Summary(scores, tests, ranking, verdict, trusted[0])
     if family["p_paired"].isna().all():
         return Summary(scores, tests, ranking, "These cases have too few groups to test any method.", None)
-    verdict = "No method is shown to beat a random map on these cases. Don't rely on the maps; more cases may tell."
+    verdict = "No method is shown to beat a random map on these cases. Don't rely on the maps; more groups may tell."
     return Summary(scores, tests, ranking, verdict, None)
