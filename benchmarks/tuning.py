@@ -46,7 +46,7 @@ def attempt(way, minutes, seed):
     }
 
 
-def main(minutes=1.5, seeds=3):
+def main(minutes=1, seeds=2):
     table = pd.DataFrame(attempt(way, minutes, seed) for seed in range(int(seeds)) for way in WAYS)
     means = table.groupby("way").mean().drop(columns="seed")
     print(table.round(4).to_string(index=False), means.round(4).to_string(), sep="\n")

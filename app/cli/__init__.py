@@ -1,7 +1,9 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
+import _thread
 import errno
 import sys
+import threading
 from pathlib import Path
 
 import typer
@@ -35,7 +37,16 @@ for command in (
     app.command()(command)
 
 
+def _repeat_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, of which Matplotlib runs many."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_interrupt
     # A study may name a network in a module beside the user, as it could under `python -m`.
     sys.path.append(str(Path.cwd()))
     try:

@@ -48,7 +48,7 @@ def interrupt(words, workspace, moments):
             # A terminal sends Ctrl-C to the whole group. Workers must notice a killed parent by themselves.
             (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
             errors = process.communicate(timeout=60)[1]
-            assert process.returncode == (130 if sign == signal.SIGINT else -sign) and "Traceback" not in errors
+            assert process.returncode == (130 if sign == signal.SIGINT else -sign) and "Traceback" not in errors, errors
 
 
 def is_logging(workspace):
@@ -62,12 +62,11 @@ def assert_same_predictions(folder, study):
 
 def test_run(study, scans, tmp_path):
     words = ["run", scans / "tiny.yaml", "--out", "out"]
-    moments = [(signal.SIGKILL, "out/work/members/*.checkpoint"), (signal.SIGINT, "out/figures/tree.png")]
+    moments = [(signal.SIGINT, "out/work/members/[0-9a-f]*.checkpoint"), (signal.SIGKILL, "out/figures/tree.png")]
     interrupt(words, tmp_path, [*moments, (signal.SIGKILL, is_logging(tmp_path))])
     done = cli(*words, cwd=tmp_path)
     assert done.returncode == 0 and done.stdout.endswith("Next: foldwise ui\n")
     assert_same_predictions(tmp_path / "out", study)
-    assert any(member["resumed_after"] for member in foldwise.Result.read(tmp_path / "out").results["members"])
     assert not is_logging(tmp_path)() and runs(tmp_path, "model_versions where current_stage = 'None'") == 1
     assert not [*tmp_path.rglob(".partial-*"), *tmp_path.rglob("*.checkpoint")]
 

@@ -29,7 +29,7 @@ def case_for(link, seed=0, **settings):
 
 
 def test_lime_recovers_each_superpixels_share_of_a_linear_model():
-    case = case_for(lambda x: x, samples=1000, segments=12)
+    case = case_for(lambda x: x, samples=1000, tolerance=0, segments=12)
     shares = np.bincount(case.features.ravel(), ((case.inputs - case.baseline) * WEIGHTS).sum((0, 1)).ravel())
     np.testing.assert_allclose(attribute(case, "lime").values, shares[case.features], rtol=0.03, atol=3e-4)
 
