@@ -25,7 +25,7 @@ from foldwise.mlflow import WORKSPACE
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
 from foldwise.pipeline.evidence import write_evidence
-from foldwise.pipeline.folder import RESULTS, claimed
+from foldwise.pipeline.folder import RESULTS, claimed, finished_study
 from foldwise.pipeline.provenance import versions
 from foldwise.pipeline.result import Result
 from foldwise.pipeline.tested import Tested
@@ -91,14 +91,10 @@ def evaluate(
         write_report(folder.path, results)
         write_json(folder.path / RESULTS, results)
         params = {"evidence": chosen.evidence.model_dump(), "ensemble": ensemble.digest, "overlap": unseen.overlap}
-        files, study = (
-            sorted(folder.path.glob("figures/*.png")),
-            Path(model) if (Path(model) / RESULTS).exists() else None,
-        )
+        files = sorted(folder.path.glob("figures/*.png"))
         record = (params, evidence_metrics(results), markdown_summary(results), files)
-        write_json(
-            folder.path / RESULTS, results | {"run_id": track_follow_up("evaluation", folder.path, key, *record, study)}
-        )
+        run_id = track_follow_up("evaluation", folder.path, key, *record, finished_study(model))
+        write_json(folder.path / RESULTS, results | {"run_id": run_id})
     return Result.read(folder.path)
 
 
@@ -130,7 +126,7 @@ def predict_unseen(
     by_file, by_id, is_checked, outcomes = np.zeros(len(samples), bool), np.zeros(len(samples), bool), True, []
     workspaces = [WORKSPACE, *(ensemble.folder.parent.parent for ensemble in ensembles)]
     for ensemble in ensembles:
-        outcome, facts = ensemble.run(samples, advance)
+        outcome, facts = ensemble.run(samples, advance, identify=True)
         outcomes.append(outcome)
         if seen := Seen.load(ensemble.folder, workspaces):
             by_file |= seen.knows_files(facts["digest"])

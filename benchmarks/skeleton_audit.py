@@ -94,10 +94,8 @@ def paper_loop(networks, window, parents, orders, offsets):
 
 def both(ensemble, networks, window, ks, draws):
     """Each one's seconds and values. The control's stability is left out of these, since each draws its own maps."""
-    reader, case = (
-        ensemble.blueprint.reader,
-        make_case(ensemble.module, window, "skeletons", 1, ExplainSettings(), 0, "cpu"),
-    )
+    reader = ensemble.blueprint.reader
+    case = make_case(ensemble.module, window, "skeletons", 1, ExplainSettings(), 0, "cpu")
     orders = {method: np.argsort(-case.by_feature(attribute(case, method).values)) for method in METHODS}
     perturber = Perturber(case, reader, AuditSettings(draws=draws), ensemble.fusion.cutoffs)
     fast, records = timed(lambda: list(perturber.records(orders, ks)))

@@ -28,10 +28,8 @@ def attempt(way, minutes, seed):
     study = load_study(
         data_folder() / "ecg" / "ptbxl.csv", "quick", {"images.size": 128, "seed": seed, "training.epochs": 3}
     )
-    space, settings = (
-        Space(study.recipes[2], USUAL_SPACES["images"]),
-        TuneSettings(trials=10_000, minutes=minutes, **WAYS[way]),
-    )
+    space = Space(study.recipes[2], USUAL_SPACES["images"])
+    settings = TuneSettings(trials=10_000, minutes=minutes, **WAYS[way])
     with member_store(study) as store:
         # Starting the workers and computing the trunk count against neither.
         store.train(store.plan(space.template.model_copy(update={"epochs": 1}), store.cohort.folds[:2]))

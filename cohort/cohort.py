@@ -151,7 +151,7 @@ def _decode(
     facts = []
     items = ItemFile(path, (), "uint8")
     with path.open("wb") as stream:
-        for row, decoded in zip(samples.index, decode_all(reader, samples), strict=True):
+        for row, decoded in zip(samples.index, decode_all(reader, samples, identify=True), strict=True):
             if isinstance(decoded, InputError):
                 problems += [where.format(row) + problem for problem in decoded.problems]
                 facts.append(Decoded(np.empty(0), f"unread {row}").facts)

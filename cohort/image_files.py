@@ -36,10 +36,11 @@ def read_image(source: Source) -> Image.Image:
             return _read_dicom(content, source)
         if content.startswith(b"%PDF"):
             return _read_pdf(content, source)
-        with Image.open(io.BytesIO(content), formats=PILLOW_FORMATS) as stored:
-            # A phone's JPEG may carry a second frame that is only a preview.
-            _check_size(source, *stored.size, 1 if stored.format == "MPO" else getattr(stored, "n_frames", 1))
-            image = ImageOps.exif_transpose(stored)
+        image: Image.Image = Image.open(io.BytesIO(content), formats=PILLOW_FORMATS)
+        # A phone's JPEG may carry a second frame that is only a preview.
+        _check_size(source, *image.size, 1 if image.format == "MPO" else getattr(image, "n_frames", 1))
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             image = Image.fromarray(_stretched(np.asarray(image)))
         if image.has_transparency_data:
@@ -50,12 +51,12 @@ def read_image(source: Source) -> Image.Image:
 def aspect_of(file: Path) -> float:
     """Width over height of the upright image, from the file's header."""
     with _explained(file):
-        if is_dicom(file):
+        if (opening := _opening(file))[DICOM_MARK] == b"DICM":
             header = _dicom_header(file)
             if "Rows" in header:
                 return header.Columns / header.Rows
             return float(np.divide(*read_image(file).size))
-        if _opening(file).startswith(b"%PDF"):
+        if opening.startswith(b"%PDF"):
             with _only_page(content_of(file), file) as page:
                 return page.get_width() / page.get_height()
         with Image.open(file, formats=PILLOW_FORMATS) as image:

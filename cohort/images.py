@@ -44,15 +44,18 @@ class ImageReader(Settings):
         """For the files of one site."""
         return self.model_copy(update={"regions": at_site(self.regions, site)})
 
-    def read(self, source: Source) -> Decoded:
+    def read(self, source: Source, identify: bool = False) -> Decoded:
+        """To `identify` a large scan takes as long as to decode it."""
         image = read_image(source)
-        digest = hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()
         inside, (rows, columns) = self._inside(self.visible(image), Image.Resampling.BILINEAR)
         frame = np.empty((1, self.height, self.width, 3), np.uint8)
         if inside.shape != frame.shape[1:]:
             frame[:] = background(inside)
         frame[0, rows, columns] = inside
-        return Decoded(frame, digest, thumbnail=thumbnail(image))
+        if not identify:
+            return Decoded(frame)
+        (digest := hashlib.sha256(repr(image.size).encode())).update(image.tobytes())
+        return Decoded(frame, digest.hexdigest(), thumbnail=thumbnail(image))
 
     def visible(self, image: Image.Image) -> Image.Image:
         """What a picture of it may show."""

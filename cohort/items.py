@@ -39,14 +39,14 @@ def sites_of(samples: pd.DataFrame) -> list[str | None]:
     return [site if isinstance(site, str) else None for site in samples.get("site", [None] * len(samples))]
 
 
-def decode_all(reader: Reader, samples: pd.DataFrame) -> Iterator[Decoded | InputError]:
-    """Decode each `file` in order on all cores, holding only a few at a time."""
+def decode_all(reader: Reader, samples: pd.DataFrame, identify: bool = False) -> Iterator[Decoded | InputError]:
+    """Decode each `file` in order on all cores, holding only a few at a time. To `identify` one gives its digest."""
     sources = list(zip(samples["file"], sites_of(samples), strict=True))
     readers = {site: reader.at(site) for site in dict.fromkeys(site for _, site in sources)}
 
     def attempt(source: tuple[Source, str | None]) -> Decoded | InputError:
         try:
-            return readers[source[1]].read(source[0])
+            return readers[source[1]].read(source[0], identify)
         except InputError as error:
             return error
 

@@ -29,7 +29,7 @@ class Decoded:
     """One sample as networks see it: a single image, or the windows of a recording."""
 
     items: np.ndarray
-    digest: str
+    digest: str | None = None
     """Equal for files with the same pixels or coordinates."""
     seconds: np.ndarray | None = None
     """Where each window starts."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import SHOWN_PROBLEMS, InputError
+from foldwise.cohort.errors import InputError
 from foldwise.cohort.settings import SplitSettings
 from foldwise.cohort.storage import key_of
 
@@ -92,13 +92,13 @@ def _set_apart(samples: pd.DataFrame, share: float, singles_only: bool, seed: in
 
 
 def given_test(samples: pd.DataFrame) -> pd.Series:
-    sides = samples.groupby("group")["split"].nunique()
-    if straddling := list(sides.index[sides > 1]):
+    straddling = samples[samples.groupby("group")["split"].transform("nunique") > 1].groupby("group")
+    if straddling.ngroups:
         raise InputError(
             *(
                 f"Group '{group}' is in both train and test. Put all its rows on one side, or remove the split column."
-                + _joined_note(samples[samples["group"] == group])
-                for group in straddling[:SHOWN_PROBLEMS]
+                + _joined_note(rows)
+                for group, rows in straddling
             )
         )
     return samples["split"] == TEST

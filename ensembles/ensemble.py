@@ -108,11 +108,13 @@ class Ensemble:
         files = sorted(self.folder.glob("*/*.safetensors"))
         return key_of(self.blueprint, vars(self.fusion), [file_digest(file) for file in files])
 
-    def run(self, samples: pd.DataFrame, advance: Advance = unobserved) -> tuple[Outcome, pd.DataFrame]:
+    def run(
+        self, samples: pd.DataFrame, advance: Advance = unobserved, identify: bool = False
+    ) -> tuple[Outcome, pd.DataFrame]:
         """The outcome for each sample's `file`, and the facts of its decoding."""
         problems = Problems([] if len(samples) else ["There is nothing to predict. Give at least one file."])
         facts, waiting, members = [], [], []
-        for done, decoded in enumerate(decode_all(self.blueprint.reader, samples), start=1):
+        for done, decoded in enumerate(decode_all(self.blueprint.reader, samples, identify), start=1):
             if isinstance(decoded, InputError):
                 problems += decoded.problems
             elif not problems:

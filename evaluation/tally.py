@@ -23,12 +23,10 @@ class Tally:
     def __init__(
         self, labels: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray, groups: np.ndarray
     ) -> None:
-        self.labels, self.probabilities, self.predicted, self.groups = (
-            labels,
-            probabilities,
-            predicted,
-            groups,
-        )
+        self.labels = labels
+        self.probabilities = probabilities
+        self.predicted = predicted
+        self.groups = groups
         self.classes = probabilities.shape[1]
         # A site may lack some of several classes. Averages are then over those that it has.
         self.present = np.flatnonzero(np.bincount(labels))

@@ -48,11 +48,9 @@ def animate(path: Path, window: np.ndarray, layout: Layout, values: np.ndarray, 
     """A GIF in real time. Matplotlib would take ten times as long for these few lines."""
     low, high = window.min(axis=(0, 1)), window.max(axis=(0, 1))
     points = SIDE / 2 + (window - (low + high) / 2) * (1, -1) * 0.9 * SIDE / ((high - low).max() or 1)
-    colours, step, frames = (
-        _colours(palette).to_rgba(_scaled(values), bytes=True),
-        -(-len(window) // MAX_ANIMATED_FRAMES),
-        [],
-    )
+    colours = _colours(palette).to_rgba(_scaled(values), bytes=True)
+    step = -(-len(window) // MAX_ANIMATED_FRAMES)
+    frames = []
     for pose, fills in zip(points[::step].tolist(), colours[::step].tolist(), strict=True):
         frames.append(Image.new("P", (SIDE, SIDE), "white"))
         pen = ImageDraw.Draw(frames[-1])

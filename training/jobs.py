@@ -109,3 +109,11 @@ def predict_member(setup: Setup, weights: Path, indices: np.ndarray, target: Pat
     module = for_inference(network.tuned if setup.holds_features else network)
     probabilities = np.exp(apply_in_batches(module, setup.items.open(), indices, setup.device))
     write_bytes(target, save({"probabilities": torch.from_numpy(probabilities)}))
+
+
+def training_modules(kind: str) -> tuple[str, ...]:
+    return (
+        "foldwise.training.jobs",
+        "foldwise.training.lightning",
+        *["foldwise.training.backbones"] * (kind == "images"),
+    )

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import loky
 import torch
@@ -15,7 +16,7 @@ import torch
 from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError
 from foldwise.training.hardware import Machine
 from foldwise.training.settings import ComputeSettings
-from foldwise.training.worker import start_worker
+from foldwise.training.worker import import_ahead, start_worker
 
 CORES_PER_THREAD = 16
 # glibc otherwise hands every large tensor back to the kernel, and the next one must fault its pages in again.
@@ -26,7 +27,28 @@ _KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**50)
 
 @contextmanager
 def local_workers(settings: ComputeSettings) -> Iterator[tuple[Executor, Machine]]:
-    """They outlive a run for a while, so that the next one needn't start them again."""
+    executor, machine, _ = _pool(settings)
+    try:
+        yield executor, machine
+    except BaseException as error:
+        executor.shutdown(kill_workers=True)
+        if isinstance(error, loky.BrokenProcessPool):
+            raise FoldwiseError(
+                f"A worker crashed or was killed, perhaps for lack of memory. {MEMORY_ADVICE}"
+            ) from error
+        raise
+
+
+def warm_workers(settings: ComputeSettings, modules: Sequence[str], jobs: int) -> None:
+    """Let them import what so many jobs will need, while this process makes its own preparations."""
+    if not settings.scheduler:
+        executor, _machine, workers = _pool(settings)
+        for _ in range(min(workers, jobs)):
+            executor.submit(import_ahead, modules)
+
+
+def _pool(settings: ComputeSettings) -> tuple[Any, Machine, int]:
+    """The workers outlive a run for a while, so that the next one needn't start them again."""
     # Independent of the number of jobs, because the thread count changes the order of sums.
     machine = Machine.here(settings.device, settings.threads or max(1, loky.cpu_count() // CORES_PER_THREAD))
     gpus = _visible_gpus() if machine.device == "cuda" else []
@@ -40,15 +62,7 @@ def local_workers(settings: ComputeSettings) -> Iterator[tuple[Executor, Machine
         initargs=(tuple(sys.path), seats, Path(_seat_folder().name) if seats else None, os.getpid()),
         env=limits | _KEEP_MEMORY,
     )
-    try:
-        yield executor, machine
-    except BaseException as error:
-        executor.shutdown(kill_workers=True)
-        if isinstance(error, loky.BrokenProcessPool):
-            raise FoldwiseError(
-                f"A worker crashed or was killed, perhaps for lack of memory. {MEMORY_ADVICE}"
-            ) from error
-        raise
+    return executor, machine, workers
 
 
 def _visible_gpus() -> list[str]:

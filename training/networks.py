@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from foldwise.cohort.errors import InputError
+from foldwise.cohort.imports import collector_paused
 from foldwise.cohort.items import Reader
 from foldwise.cohort.storage import file_digest
 from foldwise.training.gcn.choices import gcn_choices
@@ -43,7 +44,8 @@ def build_network(recipe: Recipe, reader: Reader, classes: int, initialise: bool
         body = Gcn(gcn_choices(recipe.architecture), reader.layout.parent_indices, outputs)
     elif isinstance(recipe.architecture, str):
         # Importing timm takes seconds that skeleton studies can save.
-        from foldwise.training.backbones import build_backbone
+        with collector_paused():
+            from foldwise.training.backbones import build_backbone
 
         trunk, body = build_backbone(recipe, (reader.height, reader.width), outputs, initialise)
     else:

@@ -4,27 +4,27 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from foldwise.auditing.cases import Chosen, choose_cases
+from foldwise.auditing.cases import USUAL_CASES, choose_cases
 from foldwise.auditing.outputs import AUDIT, track_audit, write_audit
+from foldwise.auditing.steps import Step
 from foldwise.cohort.errors import InputError
 from foldwise.cohort.manifest import read_samples
-from foldwise.cohort.storage import key_of, read_json, seed_of, write_json
-from foldwise.ensembles.ensemble import Ensemble
-from foldwise.explain.audit.scoring import audited_ks, audited_methods, estimate_seconds, score_case
+from foldwise.cohort.storage import key_of, read_json
+from foldwise.explain.audit.scoring import audited_ks, audited_methods, estimate_seconds
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
-from foldwise.pipeline.folder import RESULTS, claimed
-from foldwise.pipeline.provenance import versions
+from foldwise.pipeline.folder import RESULTS, claimed, finished_study
 from foldwise.pipeline.result import stored_samples
 from foldwise.report.page import write_report
-from foldwise.study.follow_up import ModelSettings, settings_for_model
+from foldwise.study.follow_up import settings_for_model
 from foldwise.training.executor import Progress, no_progress, started_runner
+from foldwise.training.local import warm_workers
 
 WHOLE = "ensemble"
 
@@ -67,7 +67,7 @@ def audit(
 
     `settings` override the study's, as in `{"audit.cases": 20}`. The outputs go to `audit/` in `out`.
     """
-    study_folder = Path(model) if (Path(model) / RESULTS).exists() else None
+    study_folder = finished_study(model)
     if not study_folder and not (data and out):
         raise InputError(f"{model} is not a finished study's folder, so the audit needs DATA and --out.")
     inherited = ("audit", "explain", "compute", *["data"] * (not data))
@@ -84,11 +84,12 @@ def audit(
     audited_methods(ensemble, chosen.audit)
     audited_ks(ensemble.blueprint.reader, chosen.audit, chosen.explain)
     samples = read_samples(Path(data), chosen.data) if data else stored_samples(Path(model), chosen.data)
+    warm_workers(chosen.compute, [Step.__module__], chosen.audit.cases or USUAL_CASES[ensemble.blueprint.reader.kind])
     cases = choose_cases(ensemble, samples, chosen.audit)
     recipes = list(dict.fromkeys(member.recipe.name for member in ensemble.blueprint.members))
     with claimed(Path(out or model).resolve()) as folder:
         steps = [
-            _Step.planned(ensemble, recipe, number, case, chosen, folder.work / "audits")
+            Step.planned(ensemble, recipe, number, case, chosen, folder.work / "audits")
             for number, case in enumerate(cases)
             for recipe in [None, *recipes * chosen.audit.by_architecture]
         ]
@@ -117,45 +118,3 @@ def audit(
             write_report(folder.path)
         track_audit(target, results, study_folder)
     return Audit(target, read_json(target / RESULTS))
-
-
-@dataclass(frozen=True, eq=False)
-class _Step:
-    """One case, for the ensemble or for one recipe's members."""
-
-    recipe: str | None
-    number: int
-    case: Chosen
-    is_deep: bool
-    settings: ModelSettings
-    digest: str
-    file: Path
-
-    @classmethod
-    def planned(
-        cls, ensemble: Ensemble, recipe: str | None, number: int, case: Chosen, chosen: ModelSettings, work: Path
-    ) -> "_Step":
-        is_deep = number < chosen.audit.deep_cases and ensemble.blueprint.reader.kind == "images"
-        audited = chosen.audit.model_dump(exclude={"cases", "deep_cases", "label", "by_architecture", "minutes"})
-        explained = chosen.explain.model_dump(exclude={"cases", "palette"})
-        seen = (case.item, case.mask, case.target)
-        key = key_of(ensemble.digest, recipe, seen, is_deep, audited, explained, versions()["foldwise"])
-        return cls(recipe, number, case, is_deep, chosen, ensemble.digest, work / f"{key}.json")
-
-    def take(self, folder: Path, deadline: float | None) -> None:
-        if deadline and time.time() > deadline:
-            return
-        case, chosen = self.case, self.settings
-        ensemble = _opened(folder, self.digest, self.recipe, chosen.compute.device)
-        seed = seed_of(chosen.audit.seed, case.item)
-        scored = score_case(
-            ensemble, case.item, case.mask, case.target, self.is_deep, chosen.audit, chosen.explain, seed
-        )
-        write_json(self.file, scored)
-
-
-@lru_cache(maxsize=6)
-def _opened(folder: Path, digest: str, recipe: str | None, device: str) -> Ensemble:
-    """A worker keeps it for its next case. The digest tells it when the folder has changed."""
-    ensemble = Ensemble(folder, allow_import=True, device=device)
-    return ensemble.only(recipe) if recipe else ensemble

@@ -1,7 +1,9 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
 import _thread
+import atexit
 import errno
+import gc
 import sys
 import threading
 from pathlib import Path
@@ -47,6 +49,8 @@ def _repeat_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
 
 def main() -> None:
     sys.unraisablehook = _repeat_interrupt
+    # The last collections would take a second to free what the system is about to.
+    atexit.register(gc.freeze)
     # A study may name a network in a module beside the user, as it could under `python -m`.
     sys.path.append(str(Path.cwd()))
     try:

@@ -32,7 +32,7 @@ def promote(
         done = promotion.promote(
             folder, name, alias, on=on, columns=columns, override=override, allow_import=allow_import, progress=progress
         )
-    print(*(f"- {check} {check.detail}".strip() for check in done.checks), done.decision, sep="\n")
+    print(*(check.line for check in done.checks), done.decision, sep="\n")
     print_next("serve", done.model_uri)
 
 
@@ -40,9 +40,8 @@ def rollback(name: Annotated[str, typer.Argument(help="The registered model.")],
     """Move an alias back to the version that it had before."""
     from foldwise import promotion
 
-    print(
-        (done := promotion.rollback(name, alias)).decision, "A running server keeps its version until it is restarted."
-    )
+    done = promotion.rollback(name, alias)
+    print(done.decision, "A running server keeps its version until it is restarted.")
     print_next("serve", done.model_uri)
 
 

@@ -135,8 +135,10 @@ def audit(
         print(f"About {minutes:.1f} minutes of work, which the cores share.", file=sys.stderr)
 
     with progress_bars() as progress:
-        options = {"settings": parse_overrides(changes or []), "allow_import": allow_import, "progress": progress}
-        done = auditing.audit(model, data, out, on_estimate=estimate, **options)  # type: ignore[arg-type]
+        settings = parse_overrides(changes or [])
+        done = auditing.audit(
+            model, data, out, settings=settings, allow_import=allow_import, progress=progress, on_estimate=estimate
+        )
     for name, subject in done.results["subjects"].items():
         print(f"{name}:")
         print_table(ranking_rows(subject))

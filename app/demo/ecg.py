@@ -37,10 +37,8 @@ def make_samples(folder: Path, patients: int = 300) -> Iterator[dict[str, str]]:
 def _draw(
     generator: np.random.Generator, beat: np.ndarray, period: float, gains: np.ndarray, is_abnormal: bool
 ) -> tuple[Image.Image, Image.Image]:
-    scan, mask = (
-        Image.new("RGB", (WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING), "#FFF8F6"),
-        Image.new("1", (WIDTH, HEIGHT)),
-    )
+    scan = Image.new("RGB", (WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING), "#FFF8F6")
+    mask = Image.new("1", (WIDTH, HEIGHT))
     pen = ImageDraw.Draw(scan)
     for line in range(0, scan.width, 14 * OVERSAMPLING):
         pen.line([(line, 0), (line, scan.height)], "#F8D8D8", 2)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ import pandas as pd
 
 from foldwise.cohort.cohort import Cohort, load_cohort
 from foldwise.cohort.contact_sheet import write_contact_sheet
-from foldwise.cohort.errors import Problems
+from foldwise.cohort.errors import InputError, Problems
 from foldwise.cohort.splits import TEST
 from foldwise.evaluation.planning import expected_intervals
 from foldwise.evaluation.subgroups import subgroup_columns
 from foldwise.mlflow import WORKSPACE
-from foldwise.pipeline.folder import StudyFolder, claimed
+from foldwise.pipeline.folder import StudyFolder, claimed, finished_study
 from foldwise.pipeline.result import Result
 from foldwise.study import Study, load_study
 from foldwise.training.executor import Progress, no_progress
@@ -117,6 +117,14 @@ def opened_study(
         cohort = None
         with problems.collect():
             cohort = read_cohort(study, folder.scratch, progress)
+        if cohort and not problems and not finished_study(folder.path):
+            from foldwise.training.jobs import training_modules
+            from foldwise.training.local import warm_workers
+
+            with suppress(InputError):
+                warm_workers(
+                    study.compute, training_modules(cohort.reader.kind), len(study.recipes) * len(cohort.folds)
+                )
         from foldwise.pipeline.stages import check_plan
 
         with problems.collect():

@@ -1,5 +1,6 @@
 """The study folder: one process at a time, and no finished result is ever overwritten."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,6 +70,11 @@ class StudyFolder:
         (ledger := self.work / "scored" / test_key).mkdir(parents=True, exist_ok=True)
         (ledger / key).touch()
         return len(list(ledger.iterdir()))
+
+
+def finished_study(model: str | os.PathLike[str]) -> Path | None:
+    """The model's folder, if that is a whole study and not just an ensemble or a URI."""
+    return Path(model) if (Path(model) / RESULTS).exists() else None
 
 
 @contextmanager

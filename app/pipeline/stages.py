@@ -19,6 +19,7 @@ from foldwise.ensembles.fusion.drawing import draw_search, draw_tree
 from foldwise.ensembles.fusion.fusion import pool_items
 from foldwise.evaluation.metrics import score
 from foldwise.mlflow import WORKSPACE
+from foldwise.mlflow.store import prepare_store
 from foldwise.pipeline.cases import explain_cases
 from foldwise.pipeline.evidence import write_evidence
 from foldwise.pipeline.fitting import Plan, with_parts
@@ -26,6 +27,7 @@ from foldwise.pipeline.folder import REFERENCE, RESULTS, StudyFolder
 from foldwise.pipeline.provenance import versions
 from foldwise.pipeline.sites import describe_sites
 from foldwise.pipeline.tested import Tested, predict_part
+from foldwise.pipeline.tracking import track
 from foldwise.report.page import write_report
 from foldwise.study import Study
 from foldwise.study.loading import write_study_file
@@ -56,6 +58,8 @@ def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:
 def run_stages(
     study: Study, cohort: Cohort, folder: StudyFolder, dev: bool, searches: bool, progress: Progress
 ) -> None:
+    # The workers are still starting, so this costs no time now.
+    prepare_store()
     with started_runner(study.compute, folder.scratch, progress) as runner:
         store = MemberStore(cohort, folder.work / "members", folder.scratch, study.compute, study.seed, runner)
         plan = Plan.of(study, store, searches)
@@ -77,8 +81,6 @@ def run_stages(
     write_study_file(folder.path / "study.yaml", plan.study)
     advance = progress("Logging to MLflow")
     advance(0, 1)
-    from foldwise.pipeline.tracking import track
-
     results = read_json(folder.path / RESULTS)
     write_json(folder.path / RESULTS, results | track(folder.path, plan.study, results))
     advance(1, 1)

@@ -14,7 +14,7 @@ from foldwise.mlflow.registry import Alias, register
 from foldwise.mlflow.store import connected, explaining_failure, require_store
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
-from foldwise.pipeline.folder import RESULTS
+from foldwise.pipeline.folder import finished_study
 from foldwise.pipeline.result import Result
 from foldwise.promotion.card import model_card
 from foldwise.promotion.gate import Check, Gate
@@ -41,10 +41,8 @@ class Refused(FoldwiseError):
         self.checks = checks
 
     def __str__(self) -> str:
-        lines = [f"- {check} {check.detail}".strip() for check in self.checks]
-        return "\n".join(
-            ["The promotion is refused, and nothing is changed.", *lines, "To overrule this, give --override REASON."]
-        )
+        lines = "\n".join(check.line for check in self.checks)
+        return f"The promotion is refused, and nothing is changed.\n{lines}\nTo overrule this, give --override REASON."
 
 
 def promote(
@@ -63,7 +61,7 @@ def promote(
     It is compared with the alias's present version on the study's test part, or `on` other labelled data, whose unusual
     `columns` can be named. `override` is a reason to promote it although a check fails.
     """
-    if not (Path(study_folder) / RESULTS).exists() or not (Path(study_folder) / "ensemble").exists():
+    if not finished_study(study_folder) or not (Path(study_folder) / "ensemble").exists():
         raise InputError(f"{study_folder} is not a finished study's folder. Give the one that `foldwise run` made.")
     if override is not None and not override.strip():
         raise InputError("--override takes the reason, which is stored with the version.")
@@ -72,7 +70,7 @@ def promote(
         raise InputError(f"{study_folder} is a development run. Run it without --dev first.")
     study = validate(Study, read_study_file(result.folder / "study.yaml"))
     candidate = load(result.folder, allow_import=allow_import)
-    data = validate(DataSettings, columns or {}, "data")
+    data = validate(DataSettings, columns or {}, "data") if on else study.data
     cohort = read_labelled(Path(on), data, candidate.classes) if on else None
     require_store()
     with explaining_failure("The study is safe"), connected() as client, tempfile.TemporaryDirectory() as scratch:
@@ -81,7 +79,8 @@ def promote(
         if present and client.get_model_version(target.name, present).run_id == run.info.run_id:
             return Promotion(target.uri, present, f"Version {present} is already {target.uri}.")
         champion = partial(load, f"models:/{target.name}/{present}", allow_import=allow_import) if present else None
-        checks = Gate(result, study, candidate, champion, cohort, Path(scratch), progress).checks(f"models:/{model_id}")
+        gate = Gate(result, study, candidate, champion, cohort, data, Path(scratch), progress)
+        checks = gate.checks(f"models:/{model_id}")
         if not (is_sound := all(check.passed for check in checks)) and not override:
             raise Refused(checks)
         if target.version() != present:

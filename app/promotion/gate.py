@@ -10,19 +10,21 @@ import numpy as np
 import pandas as pd
 
 from foldwise.cohort.errors import FoldwiseError
-from foldwise.cohort.labels import encode
 from foldwise.cohort.poses.formats import read_track
 from foldwise.cohort.seen import KEY
+from foldwise.cohort.settings import DataSettings
 from foldwise.cohort.storage import write_bytes
 from foldwise.cohort.tables import as_numbers
+from foldwise.ensembles.assembly import BASELINE, ENSEMBLE
 from foldwise.ensembles.ensemble import Ensemble
 from foldwise.evaluation import EvidenceSettings
 from foldwise.evaluation.bootstrap import paired_gain
 from foldwise.evaluation.intervals import MIN_GROUPS
 from foldwise.evaluation.metrics import METRICS
-from foldwise.evaluation.scored import Predicted, Scored
+from foldwise.evaluation.scored import Scored
 from foldwise.mlflow.fresh import predict_freshly
 from foldwise.pipeline.result import Result, stored_samples
+from foldwise.pipeline.tested import Tested
 from foldwise.study import Study
 from foldwise.training.executor import Progress
 from foldwise.validation import Unseen, predict_unseen, read_labelled
@@ -44,6 +46,10 @@ class Check:
     def __str__(self) -> str:
         return f"{'Passed' if self.passed else 'Failed'}: {self.title}. {self.figures}"
 
+    @property
+    def line(self) -> str:
+        return f"- {self} {self.detail}".strip()
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -53,6 +59,8 @@ class Gate:
     champion: Callable[[], Ensemble] | None
     cohort: pd.DataFrame | None
     """Labelled samples to compare on, in the place of the study's test part."""
+    data: DataSettings
+    """Of those samples."""
     scratch: Path
     progress: Progress
 
@@ -65,8 +73,7 @@ class Gate:
 
     def _reproduces(self, model_uri: str) -> tuple[bool, str]:
         (advance := self.progress("Loading the model afresh"))(0, 1)
-        stored = stored_samples(self.result.folder, self.study.data)
-        rows = stored.iloc[:: -(-len(stored) // REPRODUCED_ROWS)]
+        rows = self._stored.iloc[:: -(-len(self._stored) // REPRODUCED_ROWS)]
         answers = predict_freshly(model_uri, rows.assign(file=list(self._single_files(rows["file"]))))
         advance(1, 1)
         columns = [f"p_{name}" for name in self.candidate.classes]
@@ -120,17 +127,18 @@ class Gate:
         )
 
     @cached_property
+    def _stored(self) -> pd.DataFrame:
+        return stored_samples(self.result.folder, self.study.data)
+
+    @cached_property
     def _unseen(self) -> Unseen:
-        ensembles, samples, data = (
-            [self.candidate, *([self.champion()] if self.champion else [])],
-            self.cohort,
-            self.study.data,
-        )
+        ensembles = [self.candidate, *([self.champion()] if self.champion else [])]
+        samples, data = self.cohort, self.data
         if ensembles[-1].classes != self.candidate.classes:
             raise _Unchecked(f"The two have other classes: {ensembles[0].classes} and {ensembles[-1].classes}.")
         if samples is None:
             samples = read_labelled(Path(str(data.manifest)), data, self.candidate.classes)
-            samples = samples[samples["path"].isin(stored_samples(self.result.folder, data)["path"])]
+            samples = samples[samples["path"].isin(self._stored["path"])]
         unseen = predict_unseen(ensembles, samples, data.near_copies, False, self.progress("Comparing"))
         if not unseen.overlap["checked"]:
             raise _Unchecked(f"What each was fitted on is unknown, without its digests and their key, {KEY}.")
@@ -140,14 +148,9 @@ class Gate:
 
     @cached_property
     def _scored(self) -> Scored:
-        samples, classes = self._unseen.samples, self.candidate.classes
-        models = {str(n): Predicted(each.probabilities, each.decided) for n, each in enumerate(self._unseen.outcomes)}
-        labels, settings = (
-            encode(samples["label"], classes),
-            EvidenceSettings(resamples=max(2000, self.study.evidence.resamples)),
-        )
-        cutoffs = np.tile(self.candidate.fusion.cutoffs, (len(samples), 1))
-        return Scored(classes, labels, samples["group"].to_numpy(), models, "0", cutoffs, settings, self.study.seed)
+        outcomes = dict(zip((ENSEMBLE, BASELINE), self._unseen.outcomes, strict=False))
+        settings = EvidenceSettings(resamples=max(2000, self.study.evidence.resamples))
+        return Tested([(self._unseen.samples, outcomes)], settings, self.study.seed).scored
 
 
 class _Unchecked(FoldwiseError):

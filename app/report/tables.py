@@ -87,10 +87,8 @@ def _test_rows(scores: Results, tests: Results) -> Rows:
 
 
 def _slice_rows(title: str, slices: Results, with_counts: bool = True) -> Rows:
-    counts, metrics = (
-        ["groups", "samples"] * with_counts,
-        [name for name in next(iter(slices.values())) if name in METRICS],
-    )
+    counts = ["groups", "samples"] * with_counts
+    metrics = [name for name in next(iter(slices.values())) if name in METRICS]
     return [
         [title, *(name.capitalize() for name in counts), *(METRICS[name].title for name in metrics)],
         *(

@@ -50,7 +50,7 @@ class PoseReader(Settings):
         """Every site's recordings are read alike."""
         return self
 
-    def read(self, source: Source) -> Decoded:
+    def read(self, source: Source, identify: bool = False) -> Decoded:
         """Windows x frames x joints x 2, with y up and the root at the origin."""
         track = read_track(source, self.settings)
         recorded = self._select(track, source)

@@ -42,10 +42,8 @@ class Found:
 def search_architectures(store: MemberStore, template: Recipe, settings: SearchSettings, pooling: Pooling) -> Found:
     """Every candidate is trained as `template` is."""
     bench = Bench(store, partial(pool_items, pooling=pooling), partial(score, "log_loss"))
-    search, identity = (
-        Search(bench, template, settings),
-        (settings.model_dump(exclude={"minutes", "candidates"}), template),
-    )
+    search = Search(bench, template, settings)
+    identity = (settings.model_dump(exclude={"minutes", "candidates"}), template)
     for count in bench.rounds("Searching architectures", identity, settings.candidates, settings.minutes, ROUND):
         search.try_round(count)
     return search.finish()

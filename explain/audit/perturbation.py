@@ -122,10 +122,8 @@ class Perturber:
             generator = np.random.default_rng(seed_of(self.case.seed, k, float(response.inputs.sum())))
             return _scaled(generator.uniform(-1, 1, (len(response.inputs), self.case.feature_count)))
         if method not in response.explanations:
-            explainer, size = (
-                IntegratedGradients(self.case.output),
-                batch_size_for(self.case.inputs.numel(), response.inputs.device),
-            )
+            explainer = IntegratedGradients(self.case.output)
+            size = batch_size_for(self.case.inputs.numel(), response.inputs.device)
             # An image's activations in every member fill the cache by themselves.
             size = 1 if self.case.kind == "images" and response.inputs.is_cpu else size
             maps = [

@@ -91,17 +91,17 @@ def log_study(study: StudyRecord) -> tuple[str, str]:
 
 def _finished(client: MlflowClient, experiment: str, key: str) -> Run | None:
     """The finished run with this key. Otherwise, clear what a killed attempt left behind."""
-    if database_file(tracking_uri()):
-        # Only one process writes to an embedded store, so any open run of ours is dead, whatever its key.
-        for run in client.search_runs([experiment], f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` != ''"):
-            client.set_terminated(run.info.run_id, "KILLED")
+    # Only one process writes to an embedded store, so there any open run of ours is dead, whatever its key.
+    dead = f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` " + (
+        "!= ''" if database_file(tracking_uri()) else f"= '{key}'"
+    )
+    for run in client.search_runs([experiment], dead, max_results=MAX_CHILDREN):
+        client.set_terminated(run.info.run_id, "KILLED")
     runs = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=MAX_CHILDREN)
     for run in runs:
         if run.info.status == "FINISHED" and PARENT_TAG not in run.data.tags:
             return run
     for run in runs:
-        if run.info.status == "RUNNING":
-            client.set_terminated(run.info.run_id, "KILLED")
         if PARENT_TAG not in run.data.tags:
             for version in client.search_model_versions(f"run_id = '{run.info.run_id}'"):
                 client.delete_model_version(version.name, version.version)

@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,6 +17,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from foldwise.cohort.errors import FoldwiseError, InputError
 from foldwise.cohort.storage import write_bytes
 from foldwise.mlflow.settings import LOOPBACK, database_file, tracking_uri
+
+_FAILURES = (MlflowException, SQLAlchemyError, OSError)
 
 
 @contextmanager
@@ -35,6 +37,13 @@ def connected() -> Iterator[MlflowClient]:
         mlflow.set_tracking_uri(before)  # type: ignore[arg-type]
         os.environ.pop("MLFLOW_TRACKING_URI", None)
         os.environ.update({"MLFLOW_TRACKING_URI": stated} if stated else {})
+
+
+def prepare_store() -> None:
+    """Build the embedded store ahead of its use. A failure shows then, once the study is safe."""
+    if (database := database_file(tracking_uri())) and not database.exists():
+        with suppress(*_FAILURES):
+            _create_database(database)
 
 
 def one_writer() -> AbstractContextManager[object]:
@@ -58,7 +67,7 @@ def _create_database(database: Path) -> None:
 def explaining_failure(reassurance: str) -> Iterator[None]:
     try:
         yield
-    except (MlflowException, SQLAlchemyError, OSError) as error:
+    except _FAILURES as error:
         cure = "Run the same command again once the store is back."
         raise FoldwiseError(f"{reassurance}, but MLflow failed: {error}\n{cure}") from error
 

@@ -57,10 +57,8 @@ def test_what_is_hidden_reaches_no_weight_and_no_picture(twins):
 
 def test_the_saved_ensemble_hides_the_same_and_must_be_told_the_site(twins):
     manifest, (folder, _), (result, _) = twins
-    model, expected = (
-        foldwise.load(result.model_uri),
-        pd.read_csv(result.folder / "predictions.csv").merge(manifest[["path", "site"]]),
-    )
+    model = foldwise.load(result.model_uri)
+    expected = pd.read_csv(result.folder / "predictions.csv").merge(manifest[["path", "site"]])
     table = model.predict(folder / "manifest.csv").set_index("path").loc[expected["path"]]
     request = pd.DataFrame(
         {"file": [(folder / path).read_bytes() for path in expected["path"]], "site": expected["site"]}

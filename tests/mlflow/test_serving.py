@@ -76,10 +76,8 @@ def test_the_model_gives_the_studys_predictions_with_only_its_own_requirements(s
         if not allowed & set(map(canonicalize_name, names))
     ]
     assert {"optuna", "pytorch_lightning", "deap"} <= set(hidden)
-    files, environment = (
-        [scans / path for path in expected["path"]],
-        os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()},
-    )
+    files = [scans / path for path in expected["path"]]
+    environment = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
     done = python("-c", LOAD_AND_PREDICT, study.model_uri, ",".join(hidden), *files, env=environment)
     assert done.returncode == 0, done.stderr
     code, probabilities = json.loads(done.stdout)

@@ -20,10 +20,8 @@ from foldwise.training.batches import Batches, Examples
 def test_a_dask_study_that_loses_a_worker_gives_the_local_result(study, scans, tmp_path):
     distributed = pytest.importorskip("distributed")
     address, out = f"tcp://127.0.0.1:{(port := free_port())}", tmp_path / "out"
-    local, quiet = (
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-        {"stderr": subprocess.DEVNULL},
-    )
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    quiet = {"stderr": subprocess.DEVNULL}
     with ExitStack() as stack:
         stack.enter_context(running("dask", "scheduler", "--port", port, *local, **quiet))
         worker = ["dask", "worker", address, "--nthreads", 1, "--no-nanny", *local]

@@ -50,21 +50,14 @@ class Space:
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
         """Named after its settings, which are rounded so that they read well in a study file."""
-        values = {
-            key: self._choices[key][value]
-            if key in self._choices
-            else float(f"{value:.3g}")
-            if isinstance(value, float)
-            else value
-            for key, value in params.items()
-        }
-        recipe = self._changed(values)
+        rounded = {key: float(f"{value:.3g}") for key, value in params.items() if isinstance(value, float)}
+        chosen = {key: self._choices[key][value] for key, value in params.items() if key in self._choices}
+        recipe = self._changed({**params, **rounded, **chosen})
         name = f"{self.template.name[:70]}-{key_of(recipe)[:6]}"
         return recipe if recipe == self.template else recipe.model_copy(update={"name": name})
 
     def values(self, recipe: Recipe) -> dict[str, Any]:
-        settings = self._settings(recipe)
-        return {key: reduce(lambda level, step: level[step], key.split("."), settings) for key in self.dimensions}
+        return {key: self._value(recipe, key) for key in self.dimensions}
 
     def start(self) -> dict[str, Any]:
         """The template's own settings, as far as they lie in the space."""
@@ -74,7 +67,7 @@ class Space:
                 params |= {key: value} if value is not None and dimension.low <= value <= dimension.high else {}
             else:
                 same = [
-                    n for n, each in self._choices[key].items() if self.values(self._changed({key: each}))[key] == value
+                    n for n, each in self._choices[key].items() if self._value(self._changed({key: each}), key) == value
                 ]
                 params |= {key: same[0]} if same else {}
         return params
@@ -87,9 +80,12 @@ class Space:
         if not isinstance(dimension, Range):
             self._choices[key] = {str(choice): choice for choice in dimension}
             return CategoricalDistribution(list(self._choices[key]))
-        if isinstance(reduce(lambda level, step: level[step], key.split("."), self._settings(self.examples[-1])), int):
+        if isinstance(self._value(self.examples[-1], key), int):
             return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
         return FloatDistribution(dimension.low, dimension.high, dimension.log)
+
+    def _value(self, recipe: Recipe, key: str) -> Any:
+        return reduce(lambda level, step: level[step], key.split("."), self._settings(recipe))
 
     def _settings(self, recipe: Recipe) -> dict[str, Any]:
         if any(key.startswith("architecture.") for key in self.dimensions):
