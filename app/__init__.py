@@ -1,18 +1,21 @@
 """From a small labelled medical data set to a validated, explained and registered ensemble."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from foldwise.cohort.imports import on_first_use
 
 if TYPE_CHECKING:
     from foldwise.auditing import Audit, audit
-    from foldwise.cohort.errors import FoldwiseError, InputError
+    from foldwise.cohort import FoldwiseError, InputError
     from foldwise.comparison import compare
-    from foldwise.ensembles.fusion.classifier import FusionTreeClassifier
+    from foldwise.ensembles import FusionTreeClassifier
     from foldwise.model import Model, load
     from foldwise.pipeline import Result, run, search
     from foldwise.promotion import Promotion, Refused, promote, rollback
     from foldwise.tuning import Tuning, tune
     from foldwise.validation import evaluate
+else:
+    __getattr__ = on_first_use(__file__)
 
 __all__ = [
     "Audit",
@@ -34,23 +37,3 @@ __all__ = [
     "search",
     "tune",
 ]
-
-# Imported on first use, so that commands which need no torch don't wait for it.
-_HOMES = {
-    "auditing": ("Audit", "audit"),
-    "cohort.errors": ("FoldwiseError", "InputError"),
-    "comparison": ("compare",),
-    "validation": ("evaluate",),
-    "ensembles.fusion.classifier": ("FusionTreeClassifier",),
-    "model": ("Model", "load"),
-    "pipeline": ("Result", "run", "search"),
-    "promotion": ("Promotion", "Refused", "promote", "rollback"),
-    "tuning": ("Tuning", "tune"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"foldwise.{home}"), name)
-    raise AttributeError(f"module 'foldwise' has no attribute '{name}'")

@@ -6,14 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.labels import encode, find_classes
-from foldwise.cohort.settings import validate
-from foldwise.ensembles.fusion.inputs import as_probabilities, check_size
-from foldwise.evaluation import EvidenceSettings
-from foldwise.evaluation.decisions import decide
-from foldwise.evaluation.evidence import other_tests
-from foldwise.evaluation.scored import Predicted, Scored
+from foldwise.cohort import InputError, encode, find_classes, suggest, validate
+from foldwise.ensembles import as_probabilities, check_size
+from foldwise.evaluation import EvidenceSettings, Predicted, Scored, decide, other_tests
 
 TESTED_METRICS = {"delong": "roc_auc", "paired_t": "brier", "welch_t": "brier"}
 

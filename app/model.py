@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.items import Advance, unobserved
-from foldwise.cohort.manifest import read_samples
-from foldwise.cohort.settings import DataSettings, validate
-from foldwise.ensembles.ensemble import BLUEPRINT, Ensemble
-from foldwise.explain.settings import ExplainSettings
+from foldwise.cohort import Advance, DataSettings, InputError, read_samples, unobserved, validate
+from foldwise.ensembles import BLUEPRINT, Ensemble
+from foldwise.explain import ExplainSettings
 
 if TYPE_CHECKING:
-    from foldwise.explain.explanation import Explanation
+    from foldwise.explain import Explanation
 
 Data = str | Path | Sequence[str | Path]
 
@@ -59,7 +56,7 @@ class Model(Ensemble):
 
         Other keywords are the study file's `explain` settings.
         """
-        from foldwise.explain.explanation import explain
+        from foldwise.explain import explain
 
         return explain(
             self.only(member) if member else self,
@@ -87,7 +84,7 @@ def load(
     """
     download = None
     if str(model).startswith(("models:/", "runs:/")):
-        from foldwise.mlflow.store import fetch_ensemble
+        from foldwise.mlflow import fetch_ensemble
 
         download = tempfile.TemporaryDirectory(prefix="foldwise-")
         folder = fetch_ensemble(str(model), Path(download.name))

@@ -7,13 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.cohort.items import Advance
-from foldwise.cohort.storage import key_of, read_json, write_json
-from foldwise.cohort.tables import check_output, write_table
-from foldwise.ensembles import FusionSettings
-from foldwise.ensembles.fusion.files import Layout, read_predictions
-from foldwise.ensembles.fusion.fusion import Fusion
-from foldwise.evaluation.decisions import decide
+from foldwise.cohort import Advance, check_output, key_of, read_json, write_json, write_table
+from foldwise.ensembles import Fusion, FusionSettings, Layout, read_predictions
+from foldwise.evaluation import decide
 
 TREE = "fusion.json"
 
@@ -30,8 +26,7 @@ class Evolved:
 def evolve_tree(
     sources: Sequence[Path], layout: Layout, settings: FusionSettings, seed: int, out: Path, advance: Advance
 ) -> Evolved:
-    from foldwise.ensembles.fusion.drawing import draw_search, draw_tree
-    from foldwise.ensembles.fusion.selection import fit_fusion
+    from foldwise.ensembles import draw_search, draw_tree, fit_fusion
 
     read = read_predictions(sources, layout)
     costs = [1.0] * len(read.names)
@@ -61,8 +56,7 @@ def apply_tree(tree: Path, sources: Sequence[Path], layout: Layout, out: Path) -
 
 
 def _track(out: Path, params: dict[str, Any], history: list[tuple[float, float]], front: list[dict[str, Any]]) -> None:
-    from foldwise.mlflow.runs import RunRecord, evolution_metrics, log_run
-    from foldwise.mlflow.store import explaining_failure
+    from foldwise.mlflow import RunRecord, evolution_metrics, explaining_failure, log_run
 
     record = RunRecord("evolve", params, {"fusion": evolution_metrics(history, front)}, {"kind": "tree"})
     with explaining_failure(f"The tree is finished and safe in {out}"):

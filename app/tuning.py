@@ -8,23 +8,28 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.storage import key_of, read_json, write_json
-from foldwise.cohort.tables import write_table
-from foldwise.ensembles.fusion.fusion import pool_items
-from foldwise.mlflow.runs import DESCRIPTION_TAG, RunRecord, log_run
-from foldwise.mlflow.store import explaining_failure
+from foldwise.cohort import InputError, Problems, key_of, read_json, suggest, write_json, write_table
+from foldwise.ensembles import pool_items
+from foldwise.mlflow import DESCRIPTION_TAG, RunRecord, explaining_failure, log_run
 from foldwise.pipeline.entry import Where, opened_study
 from foldwise.pipeline.folder import RESULTS, TUNING
 from foldwise.pipeline.tracking import without_paths
 from foldwise.study import Study, load_study
 from foldwise.study.loading import write_study_file
-from foldwise.training import Recipe
-from foldwise.training.executor import Progress, no_progress, started_runner
-from foldwise.training.members import MemberStore, check_recipes
-from foldwise.training.tuning.figures import draw_history, draw_importances
-from foldwise.training.tuning.loop import Tuned, tune_recipe
-from foldwise.training.tuning.space import USUAL_SPACES, Space
+from foldwise.training import (
+    USUAL_SPACES,
+    MemberStore,
+    Progress,
+    Recipe,
+    Space,
+    Tuned,
+    check_recipes,
+    draw_history,
+    draw_importances,
+    no_progress,
+    started_runner,
+    tune_recipe,
+)
 
 BEST, ENSEMBLE = "best.yaml", "ensemble.yaml"
 

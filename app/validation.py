@@ -9,18 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.cohort import count_samples
-from foldwise.cohort.copies import join_copies
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.items import Advance
-from foldwise.cohort.manifest import complete_for_training, read_samples
-from foldwise.cohort.seen import KEY, Seen
-from foldwise.cohort.settings import DataSettings
-from foldwise.cohort.storage import key_of, write_json
-from foldwise.ensembles.assembly import ENSEMBLE
-from foldwise.ensembles.blueprint import Outcome
-from foldwise.ensembles.ensemble import Ensemble
-from foldwise.evaluation.subgroups import subgroup_columns
+from foldwise.cohort import (
+    KEY,
+    Advance,
+    DataSettings,
+    InputError,
+    Problems,
+    Seen,
+    complete_for_training,
+    count_samples,
+    join_copies,
+    key_of,
+    read_samples,
+    suggest,
+    write_json,
+)
+from foldwise.ensembles import ENSEMBLE, Ensemble, Outcome
+from foldwise.evaluation import subgroup_columns
 from foldwise.mlflow import WORKSPACE
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
@@ -34,7 +39,7 @@ from foldwise.report.findings import markdown_summary
 from foldwise.report.page import write_report
 from foldwise.study.follow_up import settings_for_model
 from foldwise.study.loading import name_of
-from foldwise.training.executor import Progress, no_progress
+from foldwise.training import Progress, no_progress
 
 EXTERNAL = "external"
 UNCHECKED = (

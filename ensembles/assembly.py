@@ -6,20 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.cohort.splits import VALIDATION
-from foldwise.cohort.storage import key_of
+from foldwise.cohort import VALIDATION, key_of
 from foldwise.ensembles.blueprint import Blueprint, MemberEntry, Outcome
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.fusion.selection import Selection, select_tree
 from foldwise.ensembles.fusion.tree import Tree, node
 from foldwise.ensembles.settings import FusionSettings
-from foldwise.evaluation.decisions import choose_cutoffs, summed
-from foldwise.evaluation.metrics import score
-from foldwise.evaluation.settings import Threshold
-from foldwise.training.hardware import choose_device
-from foldwise.training.inference import apply_in_batches, for_inference
-from foldwise.training.members import Member, MemberStore
-from foldwise.training.networks import build_network
+from foldwise.evaluation import Threshold, choose_cutoffs, score, summed
+from foldwise.training import Member, MemberStore, apply_in_batches, build_network, choose_device, for_inference
 
 ENSEMBLE, BASELINE = "evolved", "best_single"
 Leaves = dict[str, list[Member]]

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.items import Reader
-from foldwise.cohort.settings import ImageSettings, PoseSettings, Settings, validate
+from foldwise.cohort import ImageSettings, InputError, PoseSettings, Reader, Settings, validate
 from foldwise.ensembles.fusion.fusion import Fusion, pool_items
 from foldwise.ensembles.settings import Pooling
-from foldwise.evaluation.decisions import decide, members_agree, summed
-from foldwise.training.settings import Recipe
+from foldwise.evaluation import decide, members_agree, summed
+from foldwise.training import Recipe
 
 RECORDING_FACTS = ("fps", "frame_size", "person")
 FileStem = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]

@@ -13,19 +13,33 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.items import Advance, decode_all, unobserved
-from foldwise.cohort.settings import validate
-from foldwise.cohort.storage import atomic, file_digest, key_of, read_json, write_json
+from foldwise.cohort import (
+    Advance,
+    InputError,
+    Problems,
+    atomic,
+    decode_all,
+    file_digest,
+    key_of,
+    read_json,
+    suggest,
+    unobserved,
+    validate,
+    write_json,
+)
 from foldwise.ensembles.blueprint import Blueprint, Outcome
 from foldwise.ensembles.fusion.fusion import Fusion
 from foldwise.ensembles.module import EnsembleModule
-from foldwise.training.hardware import choose_device
-from foldwise.training.inference import apply_in_batches, for_inference
-from foldwise.training.jobs import save_weights
-from foldwise.training.members import Member
-from foldwise.training.networks import Network, build_network
-from foldwise.training.settings import Recipe
+from foldwise.training import (
+    Member,
+    Network,
+    Recipe,
+    apply_in_batches,
+    build_network,
+    choose_device,
+    for_inference,
+    save_weights,
+)
 
 BLUEPRINT = "ensemble.json"
 TREE = "fusion.json"

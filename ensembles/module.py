@@ -1,12 +1,13 @@
 """The whole ensemble as one differentiable torch module."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from foldwise.ensembles.fusion.fusion import Fusion
-from foldwise.training.inference import on_cores
+from foldwise.training import on_cores
 
 
 class EnsembleModule(nn.Module):
@@ -32,9 +33,13 @@ class EnsembleModule(nn.Module):
     def member_outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Probabilities (inputs x members x classes), and all members' logits side by side."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        device, members = inputs.device.type, range(len(self.parts))
-        features = on_cores(lambda trunk: trunk(inputs), list(self.trunks), device)
-        logits = on_cores(lambda index: self.parts[index][0](features[self.trunk_of_member[index]]), members, device)
+        # A user's hooks, tracer or compiler wouldn't follow into other threads.
+        spread: Callable[..., Iterable[Tensor]] = map
+        if torch.is_inference_mode_enabled():
+            spread = partial(on_cores, device=inputs.device.type)
+        features = list(spread(lambda trunk: trunk(inputs), list(self.trunks)))
+        members = range(len(self.parts))
+        logits = list(spread(lambda index: self.parts[index][0](features[self.trunk_of_member[index]]), members))
         logs = [head(outputs) for (_, head), outputs in zip(self.parts, logits, strict=True)]
         return torch.stack(logs, dim=1).exp(), torch.cat(logits, dim=1)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foldwise.cohort.settings import Settings
+from foldwise.cohort import Settings
 
 Pooling = Literal["median", "mean"] | Annotated[float, Field(gt=0, le=1)]
 

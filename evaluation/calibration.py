@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, log_softmax
 
-from foldwise.cohort.settings import Settings
+from foldwise.cohort import Settings
 
 FLOOR = 1e-6
 """Probabilities are kept this far from 0 and 1 wherever their logarithm is taken."""

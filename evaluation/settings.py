@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from foldwise.cohort.settings import Names, Settings
+from foldwise.cohort import Names, Settings
 
 
 class Threshold(Settings):

@@ -6,9 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.labels import one_spelling
-from foldwise.cohort.tables import as_numbers, plain_name
+from foldwise.cohort import InputError, as_numbers, one_spelling, plain_name, suggest
 from foldwise.evaluation.evidence import Evidence, slice_scores
 from foldwise.evaluation.scored import Predicted, Scored
 

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from foldwise.cohort.errors import InputError
-from foldwise.ensembles.module import EnsembleModule
+from foldwise.cohort import InputError
+from foldwise.ensembles import EnsembleModule
 from foldwise.explain.case import Attribution, Case
-from foldwise.training.gcn.network import Gcn
+from foldwise.training import Gcn
 
 _LAYERS: WeakKeyDictionary[nn.Module, dict[int | None, list["_Layer"]]] = WeakKeyDictionary()
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foldwise.cohort.images import background
+from foldwise.cohort import background
 from foldwise.explain.hiding import Hiding
 from foldwise.explain.segments import superpixels
 from foldwise.explain.settings import ExplainSettings
-from foldwise.training.networks import as_inputs
+from foldwise.training import as_inputs
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from foldwise.evaluation.figures import figure
+from foldwise.evaluation import figure
 
 PALETTES = {"green-red": ["#C4161C", "#FFFFFF", "#00963F"], "colour-blind": ["#E66100", "#FFFFFF", "#0072B2"]}
 DRAWN_PIXELS = 1000

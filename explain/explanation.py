@@ -7,18 +7,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.image_files import read_image
-from foldwise.cohort.items import Reader
-from foldwise.cohort.sources import Source
-from foldwise.cohort.storage import atomic
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import InputError, Reader, Source, atomic, read_image, suggest
+from foldwise.ensembles import Ensemble
 from foldwise.explain.case import make_case
 from foldwise.explain.drawing import draw_on_image
 from foldwise.explain.methods import attribute, parts_of
 from foldwise.explain.settings import ExplainSettings
 from foldwise.explain.skeletons import animate, draw_on_skeleton
-from foldwise.training.inference import exact_convolutions
+from foldwise.training import exact_convolutions
 
 NEED_BASELINE = ("lime", "shap", "ig")
 

@@ -1,12 +1,14 @@
 """Integrated Gradients, with steps added where the path needs them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor
 
 from foldwise.explain.case import Attribution, Case
+from foldwise.training import on_cores
 
 TOLERANCE = 0.02
 FIRST_STRETCHES = 4
@@ -31,21 +33,24 @@ def integrated_gradients(case: Case) -> Attribution:
     explainer = IntegratedGradients(case.output)
     outputs: dict[float, float] = {}
 
-    def output_at(place: float) -> float:
-        if place not in outputs:
-            with torch.no_grad():
-                outputs[place] = float(case.output(case.baseline.lerp(case.inputs, place)))
-        return outputs[place]
+    def at(place: float) -> Tensor:
+        return case.baseline.lerp(case.inputs, place)
 
-    def integrate(start: float, end: float) -> _Stretch:
-        first, last = (case.baseline.lerp(case.inputs, place) for place in (start, end))
+    def integrate(ends: tuple[float, float]) -> _Stretch:
+        start, end = ends
         # Every member's activations are held for the backward pass, which one step at a time keeps in cache.
         at_once = 1 if case.inputs.is_cpu else STEPS_A_STRETCH
-        values = explainer.attribute(last, first, n_steps=STEPS_A_STRETCH, internal_batch_size=at_once).detach()
-        return _Stretch(start, end, values, float(values.sum()) - (output_at(end) - output_at(start)))
+        values = explainer.attribute(at(end), at(start), n_steps=STEPS_A_STRETCH, internal_batch_size=at_once).detach()
+        return _Stretch(start, end, values, float(values.sum()) - (outputs[end] - outputs[start]))
 
-    change = output_at(1.0) - output_at(0.0)
-    stretches = [integrate(i / FIRST_STRETCHES, (i + 1) / FIRST_STRETCHES) for i in range(FIRST_STRETCHES)]
+    def cut(start: float, end: float, count: int) -> list[_Stretch]:
+        places = [start + (end - start) * index / count for index in range(count + 1)]
+        with torch.inference_mode():
+            outputs.update({place: float(case.output(at(place))) for place in places if place not in outputs})
+        return on_cores(integrate, list(pairwise(places)), case.inputs.device.type)
+
+    stretches = cut(0.0, 1.0, FIRST_STRETCHES)
+    change = outputs[1.0] - outputs[0.0]
     steps = FIRST_STRETCHES * STEPS_A_STRETCH
 
     def relative_error() -> float:
@@ -53,8 +58,7 @@ def integrated_gradients(case: Case) -> Attribution:
 
     while relative_error() > TOLERANCE and steps + 2 * STEPS_A_STRETCH <= case.settings.max_steps:
         worst = stretches.pop(max(range(len(stretches)), key=lambda index: abs(stretches[index].error)))
-        middle = (worst.start + worst.end) / 2
-        stretches += [integrate(worst.start, middle), integrate(middle, worst.end)]
+        stretches += cut(worst.start, worst.end, 2)
         steps += 2 * STEPS_A_STRETCH
     error = relative_error()
     notes = (f"Integrated Gradients missed the output's change by {error:.0%} after {steps} steps.",)

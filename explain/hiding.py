@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foldwise.training.hardware import Machine, batch_size_for
-from foldwise.training.inference import in_batches
+from foldwise.training import Machine, batch_size_for, in_batches
 
 _HALVED: WeakKeyDictionary[nn.Module, nn.Module] = WeakKeyDictionary()
 # Half the bytes fit twice the inputs in the cache, and the weights are laid out anew for every batch.

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.storage import seed_of
+from foldwise.cohort import InputError, seed_of, suggest
 from foldwise.explain.activations import activation_map
 from foldwise.explain.case import Attribution, Case
 from foldwise.explain.gradients import integrated_gradients

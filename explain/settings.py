@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from foldwise.cohort.settings import Names, Settings
+from foldwise.cohort import Names, Settings
 
 
 class ExplainSettings(Settings):

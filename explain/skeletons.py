@@ -7,10 +7,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from PIL import Image, ImageDraw
 
-from foldwise.cohort.poses.layouts import Layout
-from foldwise.cohort.poses.reader import RATE
-from foldwise.cohort.storage import atomic
-from foldwise.evaluation.figures import figure
+from foldwise.cohort import RATE, Layout, atomic
+from foldwise.evaluation import figure
 from foldwise.explain.drawing import add_title
 
 THRESHOLD = 0.3

@@ -10,7 +10,7 @@ import torch
 from timm.layers import SelectAdaptivePool2d
 from torch import Tensor, nn
 
-from foldwise.cohort.errors import InputError, suggest
+from foldwise.cohort import InputError, suggest
 from foldwise.training.plain_cnns import SKIN_CNN, SMALL_CNNS, skin_cnn, small_cnn
 from foldwise.training.settings import Recipe
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from foldwise.cohort.storage import write_bytes
+from foldwise.cohort import write_bytes
 
 
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError, InputError
+from foldwise.cohort import MEMORY_ADVICE, FoldwiseError, InputError
 from foldwise.training.hardware import Machine
 from foldwise.training.settings import ComputeSettings
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError
-from foldwise.cohort.items import Advance, unobserved
+from foldwise.cohort import MEMORY_ADVICE, Advance, FoldwiseError, unobserved
 from foldwise.training.settings import ComputeSettings
 
 if TYPE_CHECKING:

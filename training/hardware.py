@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import nn
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort import InputError
 from foldwise.training.gcn.network import Gcn
 
 

@@ -18,7 +18,7 @@ from foldwise.training.hardware import batch_size_for
 from foldwise.training.networks import as_inputs
 
 _POOL_NAME = "foldwise-core"
-Part = TypeVar("Part")
+Part, Result = TypeVar("Part"), TypeVar("Result")
 # timm's residual blocks call these pairs of attributes one after the other.
 _RESIDUAL_BLOCKS = {"timm.models.resnet.BasicBlock", "timm.models.resnet.Bottleneck"}
 
@@ -56,15 +56,20 @@ def in_batches(function: Callable[[slice], Tensor], count: int, size: int, devic
         return torch.cat(on_cores(lambda batch: function(batch).cpu(), batches, device))
 
 
-def on_cores(function: Callable[[Part], Tensor], parts: Sequence[Part], device: str) -> list[Tensor]:
-    """Small layers share cores badly, so in inference each core takes whole batches, or whole members of one batch."""
-    threads = torch.get_num_threads()
-    is_plain = torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
-    is_nested = threading.current_thread().name.startswith(_POOL_NAME)
-    if device != "cpu" or is_nested or not is_plain or not 1 < threads <= len(parts):
+def on_cores(function: Callable[[Part], Result], parts: Sequence[Part], device: str) -> list[Result]:
+    """Small layers share cores badly, so each core takes whole batches, or whole members of one batch."""
+    threads, is_nested = torch.get_num_threads(), threading.current_thread().name.startswith(_POOL_NAME)
+    if device != "cpu" or is_nested or torch.is_autocast_enabled("cpu") or not 1 < threads <= len(parts):
         return [function(part) for part in parts]
+    # These modes belong to a thread.
+    is_inference, has_gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+
+    def in_same_mode(part: Part) -> Result:
+        with torch.inference_mode(is_inference), torch.set_grad_enabled(has_gradients):
+            return function(part)
+
     try:
-        return list(_pool(threads, os.getpid()).map(torch.inference_mode()(function), parts))
+        return list(_pool(threads, os.getpid()).map(in_same_mode, parts))
     finally:
         torch.set_num_threads(threads)
 

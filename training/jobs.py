@@ -10,8 +10,7 @@ import torch
 from safetensors.torch import load_file, save
 from torch import nn
 
-from foldwise.cohort.items import ItemFile, Reader
-from foldwise.cohort.storage import atomic, write_bytes, write_json, write_text
+from foldwise.cohort import ItemFile, Reader, atomic, write_bytes, write_json, write_text
 from foldwise.training.batches import Batches, Examples
 from foldwise.training.inference import apply_in_batches, for_inference
 from foldwise.training.networks import Network, build_network

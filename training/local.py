@@ -13,7 +13,7 @@ from typing import Any
 import loky
 import torch
 
-from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError
+from foldwise.cohort import MEMORY_ADVICE, FoldwiseError
 from foldwise.training.hardware import Machine
 from foldwise.training.settings import ComputeSettings
 from foldwise.training.worker import import_ahead, start_worker

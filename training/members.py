@@ -10,11 +10,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
-from foldwise.cohort.cohort import Cohort
-from foldwise.cohort.errors import Problems
-from foldwise.cohort.items import ItemFile, Reader
-from foldwise.cohort.splits import VALIDATION, hold_out
-from foldwise.cohort.storage import key_of, read_json, seed_of
+from foldwise.cohort import VALIDATION, Cohort, ItemFile, Problems, Reader, hold_out, key_of, read_json, seed_of
 from foldwise.training.augment import needs_pixels
 from foldwise.training.batches import Examples
 from foldwise.training.executor import Runner

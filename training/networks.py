@@ -9,10 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.imports import collector_paused
-from foldwise.cohort.items import Reader
-from foldwise.cohort.storage import file_digest
+from foldwise.cohort import InputError, Reader, collector_paused, file_digest
 from foldwise.training.gcn.choices import gcn_choices
 from foldwise.training.gcn.network import Gcn
 from foldwise.training.heads import HEADS, output_count

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from foldwise.cohort.storage import key_of, read_json, write_json
+from foldwise.cohort import key_of, read_json, write_json
 from foldwise.training.executor import no_progress
 from foldwise.training.members import MemberStore
 from foldwise.training.settings import Recipe

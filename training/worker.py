@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from foldwise.cohort.imports import collector_paused
+from foldwise.cohort import collector_paused
 
 _HELD: list[BaseFileLock] = []
 

@@ -1,5 +1,10 @@
 """The audit of a saved ensemble's explanations: its cases, its jobs and its outputs."""
 
-from foldwise.auditing.entry import Audit, audit
+from typing import TYPE_CHECKING
 
-__all__ = ["Audit", "audit"]
+from foldwise.cohort.imports import on_first_use
+
+if TYPE_CHECKING:
+    from foldwise.auditing.entry import Audit, audit
+else:
+    __getattr__ = on_first_use(__file__)

@@ -7,12 +7,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.image_files import read_image
-from foldwise.cohort.items import Reader, decode_all
-from foldwise.cohort.storage import key_of
-from foldwise.cohort.tables import plain_name
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import InputError, Problems, Reader, decode_all, key_of, plain_name, read_image, suggest
+from foldwise.ensembles import Ensemble
 from foldwise.explain import AuditSettings
 
 USUAL_CASES = {"images": 10, "skeletons": 16}

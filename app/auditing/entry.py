@@ -13,18 +13,15 @@ import pandas as pd
 from foldwise.auditing.cases import USUAL_CASES, choose_cases
 from foldwise.auditing.outputs import AUDIT, track_audit, write_audit
 from foldwise.auditing.steps import Step
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.manifest import read_samples
-from foldwise.cohort.storage import key_of, read_json
-from foldwise.explain.audit.scoring import audited_ks, audited_methods, estimate_seconds
+from foldwise.cohort import InputError, key_of, read_json, read_samples
+from foldwise.explain import audited_ks, audited_methods, estimate_seconds
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
 from foldwise.pipeline.folder import RESULTS, claimed, finished_study
 from foldwise.pipeline.result import stored_samples
 from foldwise.report.page import write_report
 from foldwise.study.follow_up import settings_for_model
-from foldwise.training.executor import Progress, no_progress, started_runner
-from foldwise.training.local import warm_workers
+from foldwise.training import Progress, no_progress, started_runner, warm_workers
 
 WHOLE = "ensemble"
 

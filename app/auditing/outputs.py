@@ -7,11 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.cohort.storage import read_json, write_json
-from foldwise.cohort.tables import write_table
-from foldwise.explain.audit.figures import draw_audit, draw_sampling, mean_curves
-from foldwise.explain.audit.measures import Record
-from foldwise.explain.audit.summary import summarise
+from foldwise.cohort import read_json, write_json, write_table
+from foldwise.explain import Record, draw_audit, draw_sampling, mean_curves, summarise
 from foldwise.pipeline.folder import RESULTS
 from foldwise.pipeline.tracking import track_follow_up
 from foldwise.report.audit import audit_markdown

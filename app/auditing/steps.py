@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from foldwise.auditing.cases import Chosen
-from foldwise.cohort.storage import key_of, seed_of, write_json
-from foldwise.ensembles.ensemble import Ensemble
-from foldwise.explain.audit.scoring import score_case
+from foldwise.cohort import key_of, seed_of, write_json
+from foldwise.ensembles import Ensemble
+from foldwise.explain import score_case
 from foldwise.pipeline.provenance import versions
 from foldwise.study.follow_up import ModelSettings
 

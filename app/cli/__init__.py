@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from foldwise.cli import deployment, fusion, models, studies
-from foldwise.cohort.errors import MEMORY_ADVICE, FoldwiseError, InputError
+from foldwise.cohort import MEMORY_ADVICE, FoldwiseError, InputError
 
 app = typer.Typer(
     help="From labelled scans or pose recordings to a validated, explained and registered ensemble.",

@@ -7,7 +7,7 @@ import typer
 
 from foldwise.cli.models import AllowImport, Facts, Saved, load_with, stated_facts
 from foldwise.cli.terminal import print_next, progress_bars
-from foldwise.mlflow.settings import LOOPBACK
+from foldwise.mlflow import LOOPBACK
 
 Alias = Annotated[str, typer.Option(help="The alias that moves.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -53,17 +53,17 @@ def serve(
     allow_import: AllowImport = False,
 ) -> None:
     """Answer requests with raw files, to this machine only unless told otherwise."""
-    from foldwise.mlflow import server
+    from foldwise import mlflow
 
     def announce() -> None:
         print(f"Serving {model} at http://{host}:{port}, with MLflow's /invocations and /health. Stop it with Ctrl-C.")
         print(f"Next: curl --data-binary @FILE http://{host}:{port}/predict", flush=True)
 
-    server.serve(load_with(model, stated_facts(facts, "poses", "images"), allow_import), host, port, announce)
+    mlflow.serve(load_with(model, stated_facts(facts, "poses", "images"), allow_import), host, port, announce)
 
 
 def ui(port: Port = 5000) -> None:
     """Serve MLflow's UI for this workspace, to this machine only."""
-    from foldwise.mlflow.store import become_ui
+    from foldwise.mlflow import become_ui
 
     become_ui(port)

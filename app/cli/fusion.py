@@ -32,9 +32,8 @@ def evolve(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Evolve a fusion tree on held-out predictions, or apply one to new predictions."""
-    from foldwise.cohort.settings import validate
-    from foldwise.ensembles import FusionSettings
-    from foldwise.ensembles.fusion.files import Layout
+    from foldwise.cohort import validate
+    from foldwise.ensembles import FusionSettings, Layout
     from foldwise.mlflow import WORKSPACE
     from foldwise.standalone import apply_tree, evolve_tree
 
@@ -74,9 +73,9 @@ def compare(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Give intervals and tests for anyone's predictions."""
-    from foldwise.cohort.tables import check_output, write_table
+    from foldwise.cohort import check_output, write_table
     from foldwise.comparison import comparison
-    from foldwise.ensembles.fusion.files import Layout, read_predictions
+    from foldwise.ensembles import Layout, read_predictions
     from foldwise.report.findings import comparison_rows
 
     if out:

@@ -8,7 +8,7 @@ import typer
 
 from foldwise.cli.studies import print_result
 from foldwise.cli.terminal import Changes, print_next, print_table, progress_bars, short
-from foldwise.cohort.errors import InputError, Problems
+from foldwise.cohort import InputError, Problems
 
 if TYPE_CHECKING:
     from foldwise.model import Model
@@ -31,7 +31,7 @@ def predict(
     allow_import: AllowImport = False,
 ) -> None:
     """Write each sample's class and probabilities."""
-    from foldwise.cohort.tables import check_output, write_table
+    from foldwise.cohort import check_output, write_table
 
     check_output(out, [data])
     stated = stated_facts(facts, "data", "poses", "images")
@@ -92,7 +92,7 @@ def explain(
         raise InputError(
             f"Several files are named '{max(stems, key=stems.count)}'. Explain them into different folders."
         )
-    from foldwise.explain.methods import parts_of
+    from foldwise.explain import parts_of
 
     parts_of(method)
     stated, problems = stated_facts(facts, "explain", "poses", "images"), Problems()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foldwise.cli.terminal import Changes, print_next, print_table, progress_bars, short
-from foldwise.cohort.errors import InputError
+from foldwise.cohort import InputError
 
 if TYPE_CHECKING:
     from foldwise.pipeline import Result

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.storage import atomic
+from foldwise.cohort import InputError, atomic
 from foldwise.demo import ecg, infants
 
 NOTICE = "SYNTHETIC.txt"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from foldwise.cohort.poses.layouts import LAYOUTS
+from foldwise.cohort import LAYOUTS
 
 FPS, FRAMES = 30, 240
 LAYOUT = LAYOUTS["infant"]

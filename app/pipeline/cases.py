@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.cohort.items import sites_of
-from foldwise.ensembles.blueprint import Outcome
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import sites_of
+from foldwise.ensembles import Ensemble, Outcome
 from foldwise.explain import ExplainSettings
 from foldwise.pipeline.tested import Tested
-from foldwise.training.members import MemberStore
+from foldwise.training import MemberStore
 
 
 def explain_cases(store: MemberStore, tested: Tested, settings: ExplainSettings, folder: Path) -> list[dict[str, Any]]:
@@ -56,7 +55,7 @@ def _explain(
     caption: str,
 ) -> dict[str, Any]:
     # Only workers pay for importing Captum.
-    from foldwise.explain.explanation import explain
+    from foldwise.explain import explain
 
     ensemble = Ensemble(folder / "ensemble", allow_import=True, device=device)
     explanation = explain(ensemble, file, "merged", None, settings, seed, site)

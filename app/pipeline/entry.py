@@ -9,17 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.cohort.cohort import Cohort, load_cohort
-from foldwise.cohort.contact_sheet import write_contact_sheet
-from foldwise.cohort.errors import InputError, Problems
-from foldwise.cohort.splits import TEST
-from foldwise.evaluation.planning import expected_intervals
-from foldwise.evaluation.subgroups import subgroup_columns
+from foldwise.cohort import TEST, Cohort, InputError, Problems, load_cohort, write_contact_sheet
+from foldwise.evaluation import expected_intervals, subgroup_columns
 from foldwise.mlflow import WORKSPACE
 from foldwise.pipeline.folder import StudyFolder, claimed, finished_study
 from foldwise.pipeline.result import Result
 from foldwise.study import Study, load_study
-from foldwise.training.executor import Progress, no_progress
+from foldwise.training import Progress, no_progress
 
 Where = str | os.PathLike[str]
 
@@ -118,8 +114,7 @@ def opened_study(
         with problems.collect():
             cohort = read_cohort(study, folder.scratch, progress)
         if cohort and not problems and not finished_study(folder.path):
-            from foldwise.training.jobs import training_modules
-            from foldwise.training.local import warm_workers
+            from foldwise.training import training_modules, warm_workers
 
             with suppress(InputError):
                 warm_workers(

@@ -5,13 +5,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.labels import encode
-from foldwise.cohort.tables import write_table
-from foldwise.evaluation.charts import draw_calibration, draw_confusion, draw_curves, draw_distributions
-from foldwise.evaluation.curves import curves_of
-from foldwise.evaluation.evidence import Evidence, by_model, in_depth
-from foldwise.evaluation.figures import draw_risk
-from foldwise.evaluation.subgroups import levels_of, site_alone, subgroup_columns, within
+from foldwise.cohort import encode, write_table
+from foldwise.evaluation import (
+    Evidence,
+    by_model,
+    curves_of,
+    draw_calibration,
+    draw_confusion,
+    draw_curves,
+    draw_distributions,
+    draw_risk,
+    in_depth,
+    levels_of,
+    site_alone,
+    subgroup_columns,
+    within,
+)
 from foldwise.pipeline.tested import Tested
 from foldwise.report.findings import MODEL_TITLES
 

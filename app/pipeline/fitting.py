@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from foldwise.cohort.errors import FoldwiseError
-from foldwise.ensembles.assembly import Assembly, assemble
-from foldwise.ensembles.search.loop import search_architectures
+from foldwise.cohort import FoldwiseError
+from foldwise.ensembles import Assembly, assemble, search_architectures
 from foldwise.study import Study
-from foldwise.training.members import Member, MemberStore
+from foldwise.training import Member, MemberStore
 
 
 @dataclass(frozen=True)

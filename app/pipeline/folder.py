@@ -9,8 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.storage import read_json, remove
+from foldwise.cohort import InputError, read_json, remove
 
 RESULTS = "results.json"
 REFERENCE = "reference.csv"

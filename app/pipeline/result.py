@@ -6,11 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.manifest import read_samples
-from foldwise.cohort.settings import DataSettings
-from foldwise.cohort.storage import read_json
-from foldwise.cohort.tables import names_any, read_table
+from foldwise.cohort import DataSettings, InputError, names_any, read_json, read_samples, read_table
 from foldwise.pipeline.folder import REFERENCE
 
 

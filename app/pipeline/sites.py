@@ -5,11 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.cohort import Cohort
-from foldwise.cohort.splits import TEST
-from foldwise.evaluation.charts import draw_sites
-from foldwise.evaluation.evidence import Evidence
-from foldwise.evaluation.subgroups import within
+from foldwise.cohort import TEST, Cohort
+from foldwise.evaluation import Evidence, draw_sites, within
 from foldwise.pipeline.fitting import Plan, with_parts
 from foldwise.pipeline.tested import Tested, predict_part
 

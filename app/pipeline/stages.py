@@ -3,23 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from foldwise.cohort.cohort import Cohort, kind_of
-from foldwise.cohort.errors import Problems
-from foldwise.cohort.images import ImageReader
-from foldwise.cohort.items import Reader
-from foldwise.cohort.poses.layouts import LAYOUTS
-from foldwise.cohort.poses.reader import PoseReader
-from foldwise.cohort.seen import Seen, workspace_key
-from foldwise.cohort.splits import TEST, VALIDATION
-from foldwise.cohort.storage import key_of, read_json, write_json
-from foldwise.cohort.tables import write_table
-from foldwise.ensembles.assembly import BASELINE, ENSEMBLE, Assembly
-from foldwise.ensembles.ensemble import save_ensemble
-from foldwise.ensembles.fusion.drawing import draw_search, draw_tree
-from foldwise.ensembles.fusion.fusion import pool_items
-from foldwise.evaluation.metrics import score
-from foldwise.mlflow import WORKSPACE
-from foldwise.mlflow.store import prepare_store
+from foldwise.cohort import (
+    LAYOUTS,
+    TEST,
+    VALIDATION,
+    Cohort,
+    ImageReader,
+    PoseReader,
+    Problems,
+    Reader,
+    Seen,
+    key_of,
+    kind_of,
+    read_json,
+    workspace_key,
+    write_json,
+    write_table,
+)
+from foldwise.ensembles import BASELINE, ENSEMBLE, Assembly, draw_search, draw_tree, pool_items, save_ensemble
+from foldwise.evaluation import score
+from foldwise.mlflow import WORKSPACE, prepare_store
 from foldwise.pipeline.cases import explain_cases
 from foldwise.pipeline.evidence import write_evidence
 from foldwise.pipeline.fitting import Plan, with_parts
@@ -31,9 +34,7 @@ from foldwise.pipeline.tracking import track
 from foldwise.report.page import write_report
 from foldwise.study import Study
 from foldwise.study.loading import write_study_file
-from foldwise.training.executor import Progress, started_runner
-from foldwise.training.hardware import choose_device
-from foldwise.training.members import MemberStore, check_recipes
+from foldwise.training import MemberStore, Progress, check_recipes, choose_device, started_runner
 
 
 def check_plan(study: Study, cohort: Cohort | None, searches: bool) -> None:

@@ -7,14 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.labels import encode
-from foldwise.cohort.splits import TEST
-from foldwise.ensembles.assembly import BASELINE, ENSEMBLE, Assembly
-from foldwise.ensembles.blueprint import Outcome
-from foldwise.evaluation import EvidenceSettings
-from foldwise.evaluation.metrics import score
-from foldwise.evaluation.scored import Predicted, Scored
-from foldwise.training.members import MemberStore
+from foldwise.cohort import TEST, encode
+from foldwise.ensembles import BASELINE, ENSEMBLE, Assembly, Outcome
+from foldwise.evaluation import EvidenceSettings, Predicted, Scored, score
+from foldwise.training import MemberStore
 
 Block = tuple[pd.DataFrame, dict[str, Outcome]]
 """Samples, and each approach's outcome for them."""

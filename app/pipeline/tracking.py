@@ -3,10 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from foldwise.cohort.storage import read_json
-from foldwise.mlflow.runs import DESCRIPTION_TAG, RunRecord, StudyRecord, evolution_metrics, log_run, log_study
-from foldwise.mlflow.settings import database_file, tracking_uri
-from foldwise.mlflow.store import explaining_failure
+from foldwise.cohort import read_json
+from foldwise.mlflow import (
+    DESCRIPTION_TAG,
+    RunRecord,
+    StudyRecord,
+    database_file,
+    evolution_metrics,
+    explaining_failure,
+    log_run,
+    log_study,
+    tracking_uri,
+)
 from foldwise.pipeline.folder import RESULTS
 from foldwise.report.findings import markdown_summary
 from foldwise.study import Study

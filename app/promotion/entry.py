@@ -5,13 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Run
-
-from foldwise.cohort.errors import FoldwiseError, InputError
-from foldwise.cohort.settings import DataSettings, validate
-from foldwise.mlflow.registry import Alias, register
-from foldwise.mlflow.store import connected, explaining_failure, require_store
+from foldwise.cohort import DataSettings, FoldwiseError, InputError, validate
+from foldwise.mlflow import Alias, connected, explaining_failure, logged_model, register, require_store
 from foldwise.model import load
 from foldwise.pipeline.entry import Where
 from foldwise.pipeline.folder import finished_study
@@ -20,7 +15,7 @@ from foldwise.promotion.card import model_card
 from foldwise.promotion.gate import Check, Gate
 from foldwise.study import Study
 from foldwise.study.loading import read_study_file
-from foldwise.training.executor import Progress, no_progress
+from foldwise.training import Progress, no_progress
 from foldwise.validation import read_labelled
 
 
@@ -75,7 +70,12 @@ def promote(
     require_store()
     with explaining_failure("The study is safe"), connected() as client, tempfile.TemporaryDirectory() as scratch:
         target = Alias(client, name or study.name, alias)
-        (run, model_id), present = _logged_model(client, result), target.version()
+        if not (logged := result.run_id and logged_model(client, result.run_id)):
+            raise InputError(
+                "This MLflow store doesn't hold the study. Go to where you ran it, or log it here: "
+                f"foldwise run {result.folder / 'study.yaml'} --out {result.folder}"
+            )
+        (run, model_id), present = logged, target.version()
         if present and client.get_model_version(target.name, present).run_id == run.info.run_id:
             return Promotion(target.uri, present, f"Version {present} is already {target.uri}.")
         champion = partial(load, f"models:/{target.name}/{present}", allow_import=allow_import) if present else None
@@ -105,18 +105,3 @@ def rollback(name: str, alias: str = "champion") -> Promotion:
     with explaining_failure("The models are safe"), connected() as client:
         withdrawn, restored = (target := Alias(client, name, alias)).roll_back()
     return Promotion(target.uri, restored, f"{target.uri} is back at version {restored}, from version {withdrawn}.")
-
-
-def _logged_model(client: MlflowClient, result: Result) -> tuple[Run, str]:
-    """By its run, since the same name and version may be another model in another store."""
-    try:
-        run = client.get_run(result.run_id) if result.run_id else None
-        if run and run.outputs and run.info.lifecycle_stage == "active":
-            return run, run.outputs.model_outputs[0].model_id
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-    raise InputError(
-        "This MLflow store doesn't hold the study. Go to where you ran it, or log it here: "
-        f"foldwise run {result.folder / 'study.yaml'} --out {result.folder}"
-    )

@@ -9,24 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import FoldwiseError
-from foldwise.cohort.poses.formats import read_track
-from foldwise.cohort.seen import KEY
-from foldwise.cohort.settings import DataSettings
-from foldwise.cohort.storage import write_bytes
-from foldwise.cohort.tables import as_numbers
-from foldwise.ensembles.assembly import BASELINE, ENSEMBLE
-from foldwise.ensembles.ensemble import Ensemble
-from foldwise.evaluation import EvidenceSettings
-from foldwise.evaluation.bootstrap import paired_gain
-from foldwise.evaluation.intervals import MIN_GROUPS
-from foldwise.evaluation.metrics import METRICS
-from foldwise.evaluation.scored import Scored
-from foldwise.mlflow.fresh import predict_freshly
+from foldwise.cohort import KEY, DataSettings, FoldwiseError, as_numbers, read_track, write_bytes
+from foldwise.ensembles import BASELINE, ENSEMBLE, Ensemble
+from foldwise.evaluation import METRICS, MIN_GROUPS, EvidenceSettings, Scored, paired_gain
+from foldwise.mlflow import predict_freshly
 from foldwise.pipeline.result import Result, stored_samples
 from foldwise.pipeline.tested import Tested
 from foldwise.study import Study
-from foldwise.training.executor import Progress
+from foldwise.training import Progress
 from foldwise.validation import Unseen, predict_unseen, read_labelled
 
 REPRODUCED_ROWS = 24

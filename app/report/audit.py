@@ -1,7 +1,7 @@
 """The audit in words and tables."""
 
-from foldwise.evaluation.intervals import SIGNIFICANCE
-from foldwise.explain.audit.measures import FAITHFULNESS, MEASURES
+from foldwise.evaluation import SIGNIFICANCE
+from foldwise.explain import FAITHFULNESS, MEASURES
 from foldwise.report.findings import Results, Rows, markdown_table
 
 

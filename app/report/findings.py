@@ -5,9 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.evaluation.intervals import MIN_GROUPS, SIGNIFICANCE
-from foldwise.evaluation.metrics import METRICS
-from foldwise.evaluation.planning import SUPPOSED_AUC, SUPPOSED_SENSITIVITY
+from foldwise.evaluation import METRICS, MIN_GROUPS, SIGNIFICANCE, SUPPOSED_AUC, SUPPOSED_SENSITIVITY
 
 Results = dict[str, Any]
 Rows = list[list[str]]

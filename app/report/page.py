@@ -5,8 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from foldwise.cohort.settings import validate
-from foldwise.cohort.storage import read_json, write_text
+from foldwise.cohort import read_json, validate, write_text
 from foldwise.report import audit, findings
 from foldwise.report.findings import Results
 from foldwise.report.methods import checklist_rows, methods_paragraph

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.cohort.storage import write_text
-from foldwise.cohort.tables import write_table
-from foldwise.evaluation.metrics import METRICS
+from foldwise.cohort import write_table, write_text
+from foldwise.evaluation import METRICS
 from foldwise.report.findings import MODEL_TITLES, TEST_TITLES, Results, Rows, cell, p_cell, part_rows, score_rows
 
 _LATEX = str.maketrans(

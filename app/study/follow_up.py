@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from foldwise.cohort import DataSettings, Settings
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.settings import validate
+from foldwise.cohort import DataSettings, InputError, Settings, validate
 from foldwise.evaluation import EvidenceSettings
 from foldwise.explain import AuditSettings, ExplainSettings
 from foldwise.study.loading import Tree, merged, nested, read_study_file

@@ -9,10 +9,7 @@ from typing import Any
 
 import yaml
 
-from foldwise.cohort.cohort import kind_of
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.settings import DataSettings, validate
-from foldwise.cohort.storage import write_text
+from foldwise.cohort import DataSettings, InputError, Problems, kind_of, suggest, validate, write_text
 from foldwise.study.settings import Study
 from foldwise.training import Recipe
 

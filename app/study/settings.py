@@ -4,8 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from foldwise.cohort import DataSettings, ImageSettings, PoseSettings, Settings, SplitSettings
-from foldwise.cohort.labels import case_variants
+from foldwise.cohort import DataSettings, ImageSettings, PoseSettings, Settings, SplitSettings, case_variants
 from foldwise.ensembles import FusionSettings, SearchSettings
 from foldwise.evaluation import EvidenceSettings
 from foldwise.explain import AuditSettings, ExplainSettings

@@ -10,8 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.settings import validate
+from foldwise.cohort import InputError, validate
 from foldwise.ensembles.fusion.fusion import Fusion
 from foldwise.ensembles.fusion.inputs import as_probabilities, check_size
 from foldwise.ensembles.fusion.selection import fit_fusion

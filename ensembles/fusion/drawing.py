@@ -10,8 +10,7 @@ from foldwise.ensembles.fusion.operators import OPERATORS
 from foldwise.ensembles.fusion.selection import Selection
 from foldwise.ensembles.fusion.tree import Tree, heading, shape
 from foldwise.ensembles.settings import FusionSettings
-from foldwise.evaluation.figures import COLOURS, figure
-from foldwise.evaluation.metrics import METRICS
+from foldwise.evaluation import COLOURS, METRICS, figure
 
 
 def draw_tree(path: Path, fusion: Fusion) -> None:

@@ -7,9 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from foldwise.ensembles.fusion.tree import Tree, by_class, evaluate
-from foldwise.evaluation.calibration import FLOOR
-from foldwise.evaluation.decisions import scored_classes
-from foldwise.evaluation.ranking import sorted_pr_auc, sorted_roc_auc, sorted_youden
+from foldwise.evaluation import FLOOR, scored_classes, sorted_pr_auc, sorted_roc_auc, sorted_youden
 
 CACHED_BYTES = 64_000_000
 

@@ -8,8 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.storage import read_json, write_json
+from foldwise.cohort import InputError, read_json, write_json
 from foldwise.ensembles.fusion.tree import (
     Tree,
     by_class,
@@ -21,9 +20,7 @@ from foldwise.ensembles.fusion.tree import (
     to_json,
 )
 from foldwise.ensembles.settings import Pooling
-from foldwise.evaluation.calibration import Calibration
-from foldwise.evaluation.decisions import YOUDEN, choose_cutoffs
-from foldwise.evaluation.settings import Threshold
+from foldwise.evaluation import YOUDEN, Calibration, Threshold, choose_cutoffs
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort import InputError
 
 MAX_MODELS = 500
 MAX_VALUES = 200_000_000

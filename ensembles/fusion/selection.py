@@ -12,9 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.items import Advance, unobserved
-from foldwise.cohort.splits import deal_all_classes
+from foldwise.cohort import Advance, InputError, deal_all_classes, unobserved
 from foldwise.ensembles.fusion.blend import SHRINKAGES, RankedPairs, mix_blends, tuned_blends
 from foldwise.ensembles.fusion.evolution import MAX_EVOLVED_SIZE, Budget, Evolution, evolve, pareto_front
 from foldwise.ensembles.fusion.fitness import Scorer, as_metric
@@ -22,7 +20,7 @@ from foldwise.ensembles.fusion.founders import greedy_mean, paired_rules
 from foldwise.ensembles.fusion.fusion import Fusion
 from foldwise.ensembles.fusion.tree import Tree, by_class, by_row, formula, node, shape
 from foldwise.ensembles.settings import FusionSettings
-from foldwise.evaluation.calibration import Calibration
+from foldwise.evaluation import Calibration
 
 FOLDS = 5
 SIZES = (1, 3, 5, 7, 9, 13, MAX_EVOLVED_SIZE)

@@ -8,18 +8,13 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.storage import key_of, seed_of
+from foldwise.cohort import InputError, key_of, seed_of
 from foldwise.ensembles.fusion.fusion import pool_items
 from foldwise.ensembles.search.strategies import STRATEGIES, Scored
 from foldwise.ensembles.seeding import seeded
 from foldwise.ensembles.settings import Pooling, SearchSettings
-from foldwise.evaluation.metrics import score
-from foldwise.training.gcn.choices import GcnChoices
-from foldwise.training.members import MemberStore
-from foldwise.training.networks import as_inputs, build_network
-from foldwise.training.settings import Recipe
-from foldwise.training.trials import Bench, Trial
+from foldwise.evaluation import score
+from foldwise.training import Bench, GcnChoices, MemberStore, Recipe, Trial, as_inputs, build_network
 
 ROUND = 2
 """Candidates proposed together. It is fixed, so that the number of workers has no say in the result."""

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 from deap import base, tools
 
-from foldwise.training.gcn.choices import ALTERNATIVES, GcnChoices
+from foldwise.training import ALTERNATIVES, GcnChoices
 
 Scored = list[tuple[GcnChoices, float]]
 """Architectures in the order tried, each with a loss."""

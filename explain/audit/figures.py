@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from foldwise.evaluation.figures import COLOURS, figure
+from foldwise.evaluation import COLOURS, figure
 from foldwise.explain.audit.measures import MEASURES
 from foldwise.explain.methods import RANDOM
 

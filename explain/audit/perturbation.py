@@ -10,16 +10,14 @@ import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor, nn
 
-from foldwise.cohort.items import Reader
-from foldwise.cohort.storage import seed_of
-from foldwise.ensembles.module import EnsembleModule
+from foldwise.cohort import Reader, seed_of
+from foldwise.ensembles import EnsembleModule
 from foldwise.explain.activations import activation_pass
 from foldwise.explain.audit.measures import Record
 from foldwise.explain.case import Case
 from foldwise.explain.methods import RANDOM
 from foldwise.explain.settings import AuditSettings
-from foldwise.training.gcn.network import streams, velocities_as_in
-from foldwise.training.hardware import batch_size_for
+from foldwise.training import batch_size_for, streams, velocities_as_in
 
 ACTIVATION_METHODS = ("cam", "gradcam")
 STABILITY_METHODS = (*ACTIVATION_METHODS, "ig", RANDOM)

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.items import Reader
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import InputError, Reader
+from foldwise.ensembles import Ensemble
 from foldwise.explain.activations import has_feature_maps
 from foldwise.explain.audit import criteria
 from foldwise.explain.audit.perturbation import ACTIVATION_METHODS, STABILITY_METHODS, STABILITY_STEPS, Perturber
 from foldwise.explain.case import Attribution, make_case
 from foldwise.explain.methods import RANDOM, attribute, parts_of
 from foldwise.explain.settings import AuditSettings, ExplainSettings
-from foldwise.training.hardware import Machine, batch_size_for
-from foldwise.training.inference import exact_convolutions
+from foldwise.training import Machine, batch_size_for, exact_convolutions
 
 USUAL_METHODS = {"images": ("merged", "lime", "shap", "ig", "gradcam", "cam"), "skeletons": ("cam", "gradcam", "ig")}
 USUAL_KS = {"images": (2, 5, 10), "skeletons": (1, 2, 4, 8)}

@@ -6,9 +6,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from foldwise.evaluation.bootstrap import TOO_FEW_GROUPS
-from foldwise.evaluation.intervals import SIGNIFICANCE, holm_within, wilson_interval
-from foldwise.evaluation.significance import MIN_T_GROUPS, mean_interval, paired_t_test, welch_t_test
+from foldwise.evaluation import (
+    MIN_T_GROUPS,
+    SIGNIFICANCE,
+    TOO_FEW_GROUPS,
+    holm_within,
+    mean_interval,
+    paired_t_test,
+    welch_t_test,
+    wilson_interval,
+)
 from foldwise.explain.audit.measures import FAITHFULNESS, MEASURES, area
 from foldwise.explain.methods import RANDOM
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.cohort.errors import FoldwiseError
+from foldwise.cohort import FoldwiseError
 from foldwise.mlflow.settings import tracking_uri
 
 _SCRIPT = """

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import mlflow
 
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.ensembles import Ensemble
 from foldwise.mlflow.service import signature
 
 # foldwise is not on PyPI, so the model carries its folders instead of naming it as a requirement.

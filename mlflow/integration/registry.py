@@ -7,12 +7,26 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Run
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort import InputError
 
 MAX_HISTORY = 200
 MAX_TEXT = 5000
 """Of a description, in a database that enforces its columns' widths."""
+
+
+def logged_model(client: MlflowClient, run_id: str) -> tuple[Run, str] | None:
+    """A study's run and its model's ID. The same name and version may be another model in another store."""
+    try:
+        run = client.get_run(run_id)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
+    return (
+        (run, run.outputs.model_outputs[0].model_id) if run.outputs and run.info.lifecycle_stage == "active" else None
+    )
 
 
 def register(client: MlflowClient, name: str, run_id: str, model_id: str, description: str) -> str:

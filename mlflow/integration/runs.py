@@ -12,7 +12,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run
 
-from foldwise.cohort.storage import key_of
+from foldwise.cohort import key_of
 from foldwise.mlflow.registry import register
 from foldwise.mlflow.settings import database_file, tracking_uri
 from foldwise.mlflow.store import connected, experiment_id, one_writer

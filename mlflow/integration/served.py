@@ -7,7 +7,7 @@ import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.ensembles import Ensemble
 from foldwise.mlflow.service import Service
 
 

@@ -14,8 +14,8 @@ from mlflow import MlflowException
 from mlflow.models import Model
 from mlflow.pyfunc import PyFuncModel, scoring_server
 
-from foldwise.cohort.errors import InputError
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import InputError
+from foldwise.ensembles import Ensemble
 from foldwise.mlflow.service import MAX_REQUEST_BYTES, Service, signature
 from foldwise.mlflow.settings import LOOPBACK
 

@@ -11,10 +11,8 @@ from mlflow import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from foldwise.cohort.errors import InputError
-from foldwise.cohort.items import sites_of
-from foldwise.cohort.sources import Upload
-from foldwise.ensembles.ensemble import Ensemble
+from foldwise.cohort import InputError, Upload, sites_of
+from foldwise.ensembles import Ensemble
 from foldwise.explain import ExplainSettings
 
 MAX_REQUEST_BYTES = 200_000_000
@@ -69,7 +67,7 @@ class Service:
         return table
 
     def _explain(self, upload: Upload, site: str | None, method: str, seed: int) -> list[str]:
-        from foldwise.explain.explanation import explain
+        from foldwise.explain import explain
 
         explanation = explain(self.ensemble, upload, method, None, ExplainSettings(), seed, site)
         with tempfile.TemporaryDirectory() as scratch:

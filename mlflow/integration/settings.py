@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foldwise.cohort.settings import Settings
+from foldwise.cohort import Settings
 
 WORKSPACE = Path("foldwise-runs")
 LOOPBACK = "127.0.0.1"

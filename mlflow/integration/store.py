@@ -14,8 +14,7 @@ from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from foldwise.cohort.errors import FoldwiseError, InputError
-from foldwise.cohort.storage import write_bytes
+from foldwise.cohort import FoldwiseError, InputError, write_bytes
 from foldwise.mlflow.settings import LOOPBACK, database_file, tracking_uri
 
 _FAILURES = (MlflowException, SQLAlchemyError, OSError)

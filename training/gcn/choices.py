@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator
 
-from foldwise.cohort.errors import InputError, suggest
-from foldwise.cohort.settings import Settings
+from foldwise.cohort import InputError, Settings, suggest
 
 Block = Literal["basic", "bottleneck", "mbconv"]
 Residual = Literal["none", "block", "module", "dense"]

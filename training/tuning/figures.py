@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.evaluation.figures import COLOURS, figure
+from foldwise.evaluation import COLOURS, figure
 
 MARKS = {
     "pruned": ("x", "grey"),

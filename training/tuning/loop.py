@@ -10,10 +10,8 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from foldwise.cohort.errors import FoldwiseError, InputError
-from foldwise.cohort.storage import seed_of
-from foldwise.evaluation.calibration import Calibration
-from foldwise.evaluation.metrics import score
+from foldwise.cohort import FoldwiseError, InputError, seed_of
+from foldwise.evaluation import Calibration, score
 from foldwise.training.members import MemberStore, check_recipes
 from foldwise.training.settings import Recipe
 from foldwise.training.trials import Bench, Pool, Trial

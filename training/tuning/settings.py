@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from foldwise.cohort.settings import Settings
+from foldwise.cohort import Settings
 
 
 class Range(Settings):

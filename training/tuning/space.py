@@ -6,9 +6,7 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from foldwise.cohort.errors import InputError, Problems
-from foldwise.cohort.settings import validate
-from foldwise.cohort.storage import key_of
+from foldwise.cohort import InputError, Problems, key_of, validate
 from foldwise.training.gcn.choices import gcn_choices
 from foldwise.training.settings import Recipe
 from foldwise.training.tuning.settings import Dimension, Range

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from foldwise.cohort.errors import InputError
+from foldwise.cohort import InputError
 from foldwise.ensembles.fusion.files.folders import ARRAY_SUFFIXES, read_folders
 from foldwise.ensembles.fusion.files.predictions import Layout, Predictions
 from foldwise.ensembles.fusion.files.tables import read_tables

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import InputError, Problems
+from foldwise.cohort import InputError, Problems
 from foldwise.ensembles.fusion.files.predictions import Layout, Predictions
 from foldwise.ensembles.fusion.inputs import as_probabilities, check_size
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.labels import encode
+from foldwise.cohort import encode
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.cohort.errors import InputError, Problems, suggest
-from foldwise.cohort.labels import find_classes, with_plain_names
-from foldwise.cohort.manifest import group_problems
-from foldwise.cohort.tables import (
+from foldwise.cohort import (
     USUAL_NAMES,
+    InputError,
+    Problems,
     as_numbers,
+    find_classes,
     find_column,
+    group_problems,
     names_any,
     plain_name,
     read_table,
     row_list,
+    suggest,
+    with_plain_names,
 )
 from foldwise.ensembles.fusion.files.predictions import Layout, Predictions
 from foldwise.ensembles.fusion.inputs import as_probabilities, check_size
