@@ -12,7 +12,7 @@ from benchmarks.common import RATIOS
 
 NAMES = (
     *("bootstrap", "copies", "skeleton_prediction", "skeleton_audit", "serving", "explanations", "fusion_speed"),
-    *("fusion_quality", "coverage", "commands", "scale", "tuning", "training", "architecture_search"),
+    *("fusion_quality", "coverage", "demos", "commands", "scale", "tuning", "training", "architecture_search"),
 )
 
 

@@ -6,10 +6,12 @@ Training is cut to two small recipes, two folds and two epochs, so that these ti
 """
 
 import contextlib
+import os
 import sys
 import tempfile
 from pathlib import Path
 
+import loky
 import numpy as np
 import pandas as pd
 import yaml
@@ -17,8 +19,9 @@ from PIL import Image
 
 import foldwise
 from benchmarks.common import timed
-from benchmarks.processes import command
+from benchmarks.processes import command, server
 from foldwise.demo import write_demo
+from foldwise.training import ComputeSettings, training_modules, warm_workers
 
 BRIEF = {
     "data": {"manifest": "manifest.csv"},
@@ -65,26 +68,38 @@ def on_input(name, folder):
     y = generator.integers(2, size=10 * len(manifest))
     models = pd.DataFrame(generator.random((len(y), 8)) * 0.8 + 0.2 * y[:, None]).add_prefix("model")
     models.assign(label=y).to_csv(folder / "models.csv", index=False)
-    lines = [
-        "--help",
-        "check study.yaml",
-        "run study.yaml --out out",
-        "predict out manifest.csv",
-        "evaluate out manifest.csv",
-    ]
-    lines += [f"explain out {first}", "audit out", "tune study.yaml --out out", "promote out"]
+    lines = ["--help", "check study.yaml", "run study.yaml --out out", "predict out manifest.csv"]
+    lines += ["evaluate out manifest.csv", f"explain out {first}", "audit out", "tune study.yaml --out out"]
     lines += ["search study.yaml"] if "poses" in name else ["evolve models.csv", "compare models.csv"]
-    found = {line.split()[0]: "{:.1f} s, {:.1f} GB".format(*command(folder, *line.split())) for line in lines}
-    model = foldwise.load(folder / "out")
+    found = {line.split()[0]: command(folder, *line.split()) for line in [*lines, "promote out"]}
+    found["serve"] = server(folder, "serve", "out", route="/predict", body=(folder / first).read_bytes())
+    found["ui"] = server(folder, "ui", route="/health")
+    in_python = from_python(first, y, models)
+    found["rollback"] = command(folder, "rollback", "study")
+    return {title: f"{seconds:.1f} s, {memory:.1f} GB" for title, (seconds, memory) in found.items()} | in_python
+
+
+def from_python(first, y, models):
+    """Seconds in a process that has imported the libraries and started its workers."""
+    model = foldwise.load("out")
     calls = {
-        "Model.predict, one file": lambda: model.predict(folder / first),
-        "Model.predict": lambda: model.predict(folder / "manifest.csv"),
-        "Model.explain": lambda: model.explain(folder / first),
+        "Model.predict, one file": lambda: model.predict(first),
+        "Model.predict": lambda: model.predict("manifest.csv"),
+        "Model.explain": lambda: model.explain(first),
         "compare": lambda: foldwise.compare(y, dict(models.items())),
+        "FusionTreeClassifier.fit": lambda: foldwise.FusionTreeClassifier(random_state=0).fit(models.to_numpy(), y),
+        "audit": lambda: foldwise.audit("out", settings={"audit.seed": 1}),
+        "run": lambda: foldwise.run("study.yaml", "again", settings={"seed": 1}),
+        "evaluate": lambda: foldwise.evaluate("again", "manifest.csv"),
+        "tune": lambda: foldwise.tune("study.yaml", "again", settings={"seed": 1}),
+        "promote": lambda: foldwise.promote("again", override="a benchmark"),
     }
-    # The first call pays for imports.
-    calls["Model.predict, one file"](), model.explain(folder / first, "random"), calls["compare"]()
-    return found | {f"Python: {title}": f"{timed(call)[0]:.2f} s" for title, call in calls.items()}
+    model.explain(first, "random")
+    calls["compare"]()
+    warm_workers(ComputeSettings(), [*training_modules("images"), "foldwise.auditing.steps"], os.cpu_count())
+    found = {f"Python: {title}": f"{timed(call)[0]:.2f} s" for title, call in calls.items()}
+    loky.get_reusable_executor(reuse=True).shutdown()
+    return found
 
 
 def main(names):

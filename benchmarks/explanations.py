@@ -7,11 +7,12 @@ from a long run. Captum gets the fewest samples or steps, of a rising series, wi
 """
 
 import contextlib
-import functools
 import itertools
 import sys
 import tempfile
+from dataclasses import replace
 
+import loky
 import numpy as np
 import pandas as pd
 import torch
@@ -29,7 +30,7 @@ from foldwise.training.networks import build_network
 
 STUDY = {"images.size": 128, "split.folds": 2, "training.epochs": 5, "explain.cases": 0, "fusion.method": "median"}
 STUDY["recipes"] = [{"architecture": "resnet18.a1_in1k", "learning_rate": 3e-3}, {"architecture": "resnet18.tv_in1k"}]
-METHODS, LONG_SAMPLES, LONG_STEPS = ("lime", "shap", "ig"), 3000, 200
+METHODS, LONG_SAMPLES, LONG_STEPS = ("lime", "shap", "ig"), 5000, 200
 
 
 def plain_ensemble(model):
@@ -65,17 +66,21 @@ def error(values, reference):
 
 
 def fewest(method, case, reference, allowed):
-    """Found on remembered outputs, which cost Captum no time."""
-    rising = (round((8 if method == "ig" else 100) * 1.2**step) for step in itertools.count())
-    remembered = functools.cache(
-        lambda content: case.module(torch.frombuffer(bytearray(content), dtype=torch.float32).view(case.inputs.shape))
+    """Found on the case's remembered outputs, by explaining a row of switches for the superpixels."""
+    forward = case.module
+    if method != "ig":
+        count, hiding = case.feature_count, case.hiding
+        switches = {"inputs": torch.ones(1, 1, 1, count), "baseline": torch.zeros(1, 1, 1, count)}
+        case = replace(case, **switches, features=np.arange(count)[None])
+
+        def forward(shown):
+            return torch.from_numpy(hiding(shown.flatten(1).bool().numpy()))
+
+    first, limit, batch = (4, LONG_STEPS / 2, 2) if method == "ig" else (100, LONG_SAMPLES, 500)
+    rising = (round(first * 1.2**step) for step in itertools.count())
+    return next(
+        n for n in rising if 1.2 * n > limit or error(captum(method, forward, case, n, batch), reference) <= allowed
     )
-
-    def forward(inputs):
-        return case.module(inputs) if method == "ig" else remembered(inputs.contiguous().numpy().tobytes())
-
-    limit = LONG_STEPS if method == "ig" else LONG_SAMPLES
-    return next(n for n in rising if n >= limit / 2 or error(captum(method, forward, case, n, 1), reference) <= allowed)
 
 
 def main(images=1):
@@ -84,6 +89,7 @@ def main(images=1):
         model = foldwise.load(result := foldwise.run(manifest, settings=STUDY, dev=True).folder)
         forward, table = plain_ensemble(model), pd.read_csv(result / "predictions.csv").query("label == predicted")
         model.module.eval()
+    loky.get_reusable_executor(reuse=True).shutdown()
     for path in table.groupby("label").head(-(-images // 2))["path"][:images]:
         item = model.blueprint.reader.read(manifest.parent / path).items[0]
 
@@ -103,12 +109,12 @@ def main(images=1):
                 reference = fit_surrogate(LIME if method == "lime" else SHAP, exact, LONG_SAMPLES).weights
             (fast, found), (plain, _) = (timed(attribute, case, method) for case in own.values())
             allowed = error(found.values if method == "ig" else exact.by_feature(found.values), reference)
-            count = fewest(method, exact, reference, allowed)
-            trial = 16 if method == "ig" else 64
+            count = fewest(method, case_of(None), reference, allowed)
+            trial = 8 if method == "ig" else 64
             batch = min((2, 4, 8, 16, 32), key=lambda size: timed(captum, method, forward, exact, trial, size)[0])
             slow, theirs = timed(captum, method, forward, exact, count, batch)
             peer = f"Captum {slow:.1f} s, {error(theirs, reference):.3f}, {count} in batches of {batch}"
-            print(f"{method}: {fast:.1f} s, error {allowed:.3f}; {peer}", flush=True)
+            print(f"{method}: {fast:.1f} s ({plain:.1f} s in float32), error {allowed:.3f}; {peer}", flush=True)
             seconds.append((fast, plain, slow))
     fast, plain, slow = np.sum(seconds, axis=0)
     report_ratio("explanations", "Captum", slow / fast, 3, f"{fast:.0f} s against {slow:.0f} s")

@@ -34,12 +34,8 @@ def main():
                 (("run", data, "--out", count), STUDY),
                 (("predict", count, data), {}),
             ):
-                print(
-                    "{} of {} images: {:.0f} s, {:.2f} GB".format(
-                        words[0], count, *command(folder, *words, **settings)
-                    ),
-                    flush=True,
-                )
+                seconds, memory = command(folder, *words, **settings)
+                print(f"{words[0]} of {count} images: {seconds:.0f} s, {memory:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

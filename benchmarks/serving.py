@@ -24,6 +24,7 @@ from PIL import Image
 from torchvision.transforms.functional import to_tensor
 
 from benchmarks.common import data_folder, report, report_ratio, timed
+from benchmarks.processes import free_port
 from benchmarks.studies import untrained_ensemble
 from foldwise.cohort.images import ImageReader
 from foldwise.ensembles.ensemble import Ensemble
@@ -65,8 +66,7 @@ def serve_plain(folder, port):
 
 def rates(server, folder, files):
     """Files a second for each size of request, and the probabilities."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def ask(some):
         body = json.dumps({"dataframe_records": [{"file": base64.b64encode(f.read_bytes()).decode()} for f in some]})

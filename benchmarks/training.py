@@ -43,12 +43,18 @@ def with_plain_script(cohort, members):
 
 
 def main(folds=2):
-    standard, quick = (load_study(data_folder() / "ecg" / "ptbxl.csv", preset) for preset in ("standard", "quick"))
-    *same, cohort, members = with_foldwise(standard, standard.recipes[:1], folds)
-    frozen = with_foldwise(quick, quick.recipes, folds)[:2]
+    runs = {}
+    for precision, remark in (("auto", ""), ("float32", " without bfloat16")):
+        standard, quick = (
+            load_study(data_folder() / "ecg" / "ptbxl.csv", preset, {"compute.precision": precision})
+            for preset in ("standard", "quick")
+        )
+        *same, cohort, members = with_foldwise(standard, standard.recipes[:1], folds)
+        runs[f"same members{remark}"] = same, 2, 0.01
+        runs[f"quick{remark}"] = with_foldwise(quick, quick.recipes, folds)[:2], 10, 0.025
     plain_seconds, plain_quality = with_plain_script(cohort, members)
     print(f"plain script: {plain_seconds:.1f} s a member, ROC-AUC {plain_quality:.4f}")
-    for name, (seconds, quality), ratio, loss in (("same members", same, 2, 0.01), ("quick", frozen, 10, 0.025)):
+    for name, ((seconds, quality), ratio, loss) in runs.items():
         print(f"{name}: {seconds:.1f} s a member, ROC-AUC {quality:.4f}")
         report_ratio(f"training {name}", "a plain Lightning script", plain_seconds / seconds, ratio)
         report(f"{name}, ROC-AUC lost", f"{plain_quality - quality:.4f}", loss, plain_quality - quality <= loss)

@@ -18,7 +18,8 @@ from foldwise.training.hardware import batch_size_for
 from foldwise.training.networks import as_inputs
 
 _POOL_NAME = "foldwise-core"
-Part, Result = TypeVar("Part"), TypeVar("Result")
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 # timm's residual blocks call these pairs of attributes one after the other.
 _RESIDUAL_BLOCKS = {"timm.models.resnet.BasicBlock", "timm.models.resnet.Bottleneck"}
 
