@@ -17,7 +17,6 @@ from foldwise.pipeline.tracking import without_paths
 from foldwise.study import Study, load_study
 from foldwise.study.loading import write_study_file
 from foldwise.training import (
-    USUAL_SPACES,
     MemberStore,
     Progress,
     Recipe,
@@ -29,6 +28,7 @@ from foldwise.training import (
     no_progress,
     started_runner,
     tune_recipe,
+    usual_space,
 )
 
 BEST, ENSEMBLE = "best.yaml", "ensemble.yaml"
@@ -75,7 +75,7 @@ def tune(
         problems.append("With split.outer_folds every group is tested, so tuning would see test rows. Drop it.")
     with opened_study(study, out, problems, progress) as (folder, cohort):
         template = study.recipes[names.index(study.tune.recipe or names[0])]
-        space = Space(template, study.tune.space or USUAL_SPACES[cohort.reader.kind])
+        space = Space(template, study.tune.space) if study.tune.space else usual_space(template, cohort.reader.kind)
         try:
             check_recipes(space.examples, cohort.reader, len(cohort.classes))
         except InputError as error:

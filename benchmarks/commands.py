@@ -21,7 +21,7 @@ import foldwise
 from benchmarks.common import timed
 from benchmarks.processes import command, server
 from foldwise.demo import write_demo
-from foldwise.training import ComputeSettings, training_modules, warm_workers
+from foldwise.training import ComputeSettings, training_modules, warming_workers
 
 BRIEF = {
     "data": {"manifest": "manifest.csv"},
@@ -94,9 +94,9 @@ def from_python(first, y, models):
         "tune": lambda: foldwise.tune("study.yaml", "again", settings={"seed": 1}),
         "promote": lambda: foldwise.promote("again", override="a benchmark"),
     }
-    model.explain(first, "random")
-    calls["compare"]()
-    warm_workers(ComputeSettings(), [*training_modules("images"), "foldwise.auditing.steps"], os.cpu_count())
+    with warming_workers(ComputeSettings(), [*training_modules("images"), "foldwise.auditing.steps"], os.cpu_count()):
+        model.explain(first, "random")
+        calls["compare"]()
     found = {f"Python: {title}": f"{timed(call)[0]:.2f} s" for title, call in calls.items()}
     loky.get_reusable_executor(reuse=True).shutdown()
     return found

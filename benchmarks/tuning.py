@@ -19,7 +19,7 @@ from foldwise.evaluation.metrics import score
 from foldwise.study import load_study
 from foldwise.training import TuneSettings
 from foldwise.training.tuning.loop import calibrated_loss, tune_recipe
-from foldwise.training.tuning.space import USUAL_SPACES, Space
+from foldwise.training.tuning.space import usual_space
 
 WAYS = {"pruned": {}, "random": {"sampler": "random", "prune": False, "parallel": 2}}
 
@@ -28,7 +28,7 @@ def attempt(way, minutes, seed):
     study = load_study(
         data_folder() / "ecg" / "ptbxl.csv", "quick", {"images.size": 128, "seed": seed, "training.epochs": 3}
     )
-    space = Space(study.recipes[2], USUAL_SPACES["images"])
+    space = usual_space(study.recipes[2], "images")
     settings = TuneSettings(trials=10_000, minutes=minutes, **WAYS[way])
     with member_store(study) as store:
         # Starting the workers and computing the trunk count against neither.

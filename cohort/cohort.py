@@ -16,7 +16,7 @@ from foldwise.cohort.kept_parts import keep_parts
 from foldwise.cohort.labels import encode, find_classes
 from foldwise.cohort.manifest import complete_for_training, read_samples
 from foldwise.cohort.poses.formats import is_pose_path
-from foldwise.cohort.poses.reader import PoseReader
+from foldwise.cohort.poses.reader import PoseReader, TooShort
 from foldwise.cohort.settings import DataSettings, ImageSettings, PoseSettings, SplitSettings
 from foldwise.cohort.sources import Decoded
 from foldwise.cohort.splits import TEST, VALIDATION, assign_outer_parts, assign_parts, fold_names
@@ -148,18 +148,23 @@ def _kind(samples: pd.DataFrame) -> str:
 def _decode(
     samples: pd.DataFrame, reader: Reader, path: Path, where: str, problems: Problems, advance: Advance
 ) -> tuple[pd.DataFrame, ItemFile]:
-    facts = []
+    facts, short = [], []
     items = ItemFile(path, (), "uint8")
     with path.open("wb") as stream:
         for row, decoded in zip(samples.index, decode_all(reader, samples, identify=True), strict=True):
             if isinstance(decoded, InputError):
                 problems += [where.format(row) + problem for problem in decoded.problems]
+                short += [decoded.frames] if isinstance(decoded, TooShort) else []
                 facts.append(Decoded(np.empty(0), f"unread {row}").facts)
             else:
                 stream.write(decoded.items.tobytes())
                 items = ItemFile(path, decoded.items.shape[1:], decoded.items.dtype.name)
                 facts.append(decoded.facts)
             advance(len(facts), len(samples))
+    if len(short) > 1:
+        problems.append(
+            f"The shortest recording has {min(short)} frames. To keep all, poses.window must not exceed that."
+        )
     found = pd.DataFrame(facts, samples.index)
     return samples.assign(**found, first_item=found["items"].cumsum() - found["items"]), items
 

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-SHOWN_PROBLEMS = 30
+SHOWN_KINDS, SHOWN_ALIKE = 30, 8
 MEMORY_ADVICE = "Lower compute.jobs, training.batch_size or images.size, and run the same command again."
 
 
@@ -22,9 +22,16 @@ class InputError(FoldwiseError, ValueError):
     def __str__(self) -> str:
         if len(self.problems) == 1:
             return self.problems[0]
-        lines = [f"- {problem}" for problem in self.problems[:SHOWN_PROBLEMS]]
-        if len(self.problems) > SHOWN_PROBLEMS:
-            lines.append(f"- and {len(self.problems) - SHOWN_PROBLEMS} more")
+        # Problems with one cure are of one kind, and a common kind must not hide the others.
+        kinds: dict[str, list[str]] = {}
+        for problem in self.problems:
+            kinds.setdefault(problem.rpartition(". ")[2], []).append(problem)
+        lines = []
+        for alike in list(kinds.values())[:SHOWN_KINDS]:
+            lines += [f"- {problem}" for problem in alike[:SHOWN_ALIKE]]
+            lines += [f"  and {len(alike) - SHOWN_ALIKE} more like these"] * (len(alike) > SHOWN_ALIKE)
+        if others := sum(map(len, list(kinds.values())[SHOWN_KINDS:])):
+            lines.append(f"- and {others} more")
         return "\n".join([f"{len(self.problems)} problems:", *lines])
 
 

@@ -122,4 +122,6 @@ def _classifier(features: nn.Module, example: Tensor, outputs: int) -> nn.Linear
             return nn.Linear(features.eval()(example).shape[1], outputs)
     except (RuntimeError, AssertionError) as error:
         size = " x ".join(map(str, example.shape[:1:-1]))
-        raise InputError(f"The network can't take {size} pixels ({error}). Change images.size.") from error
+        raise InputError(
+            f"The network can't take {size} pixels ({error}). It may need a larger images.size."
+        ) from error

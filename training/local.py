@@ -4,11 +4,10 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import loky
 import torch
@@ -27,28 +26,7 @@ _KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**50)
 
 @contextmanager
 def local_workers(settings: ComputeSettings) -> Iterator[tuple[Executor, Machine]]:
-    executor, machine, _ = _pool(settings)
-    try:
-        yield executor, machine
-    except BaseException as error:
-        executor.shutdown(kill_workers=True)
-        if isinstance(error, loky.BrokenProcessPool):
-            raise FoldwiseError(
-                f"A worker crashed or was killed, perhaps for lack of memory. {MEMORY_ADVICE}"
-            ) from error
-        raise
-
-
-def warm_workers(settings: ComputeSettings, modules: Sequence[str], jobs: int) -> None:
-    """Let them import what so many jobs will need, while this process makes its own preparations."""
-    if not settings.scheduler:
-        executor, _machine, workers = _pool(settings)
-        for _ in range(min(workers, jobs)):
-            executor.submit(import_ahead, modules)
-
-
-def _pool(settings: ComputeSettings) -> tuple[Any, Machine, int]:
-    """The workers outlive a run for a while, so that the next one needn't start them again."""
+    """They outlive a run for a while, so that the next one needn't start them again."""
     # Independent of the number of jobs, because the thread count changes the order of sums.
     machine = Machine.here(settings.device, settings.threads or max(1, loky.cpu_count() // CORES_PER_THREAD))
     gpus = _visible_gpus() if machine.device == "cuda" else []
@@ -62,7 +40,26 @@ def _pool(settings: ComputeSettings) -> tuple[Any, Machine, int]:
         initargs=(tuple(sys.path), seats, Path(_seat_folder().name) if seats else None, os.getpid()),
         env=limits | _KEEP_MEMORY,
     )
-    return executor, machine, workers
+    try:
+        yield executor, machine
+    except BaseException as error:
+        executor.shutdown(kill_workers=True)
+        if isinstance(error, loky.BrokenProcessPool):
+            raise FoldwiseError(
+                f"A worker crashed or was killed, perhaps for lack of memory. {MEMORY_ADVICE}"
+            ) from error
+        raise
+
+
+@contextmanager
+def warming_workers(settings: ComputeSettings, modules: Sequence[str], jobs: int) -> Iterator[None]:
+    """They import what so many jobs will need, while this process makes its own preparations."""
+    with ExitStack() as stack:
+        if not settings.scheduler:
+            executor, _ = stack.enter_context(local_workers(settings))
+            for _job in range(jobs):
+                executor.submit(import_ahead, modules)
+        yield
 
 
 def _visible_gpus() -> list[str]:

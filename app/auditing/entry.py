@@ -21,7 +21,7 @@ from foldwise.pipeline.folder import RESULTS, claimed, finished_study
 from foldwise.pipeline.result import stored_samples
 from foldwise.report.page import write_report
 from foldwise.study.follow_up import settings_for_model
-from foldwise.training import Progress, no_progress, started_runner, warm_workers
+from foldwise.training import Progress, no_progress, started_runner, warming_workers
 
 WHOLE = "ensemble"
 
@@ -81,8 +81,9 @@ def audit(
     audited_methods(ensemble, chosen.audit)
     audited_ks(ensemble.blueprint.reader, chosen.audit, chosen.explain)
     samples = read_samples(Path(data), chosen.data) if data else stored_samples(Path(model), chosen.data)
-    warm_workers(chosen.compute, [Step.__module__], chosen.audit.cases or USUAL_CASES[ensemble.blueprint.reader.kind])
-    cases = choose_cases(ensemble, samples, chosen.audit)
+    count = chosen.audit.cases or USUAL_CASES[ensemble.blueprint.reader.kind]
+    with warming_workers(chosen.compute, [Step.__module__], count):
+        cases = choose_cases(ensemble, samples, chosen.audit)
     recipes = list(dict.fromkeys(member.recipe.name for member in ensemble.blueprint.members))
     with claimed(Path(out or model).resolve()) as folder:
         steps = [

@@ -96,8 +96,8 @@ def tune(source: Source, out: Out = None, preset: Preset = None, changes: Change
     print_table(
         [[key, *(f"{c[key]:.3g}" if isinstance(c[key], float) else str(c[key]) for c in columns)] for key in columns[0]]
     )
-    print("", done.results["finding"], "", f"With the best trial:       {short(done.best)}", sep="\n")
-    print(f"With {len(done.results['joining'])} trials as new recipes: {short(done.ensemble)}")
+    print("", done.results["finding"], "", f"The best trial in the recipe's place: {short(done.best)}", sep="\n")
+    print(f"The best trials beside all recipes:   {short(done.ensemble)}")
     print_next("run", done.ensemble, "--out", done.folder.parent)
 
 

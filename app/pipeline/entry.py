@@ -3,13 +3,13 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from foldwise.cohort import TEST, Cohort, InputError, Problems, load_cohort, write_contact_sheet
+from foldwise.cohort import TEST, Cohort, Problems, collector_paused, load_cohort, write_contact_sheet
 from foldwise.evaluation import expected_intervals, subgroup_columns
 from foldwise.mlflow import WORKSPACE
 from foldwise.pipeline.folder import StudyFolder, claimed, finished_study
@@ -113,18 +113,19 @@ def opened_study(
         cohort = None
         with problems.collect():
             cohort = read_cohort(study, folder.scratch, progress)
-        if cohort and not problems and not finished_study(folder.path):
-            from foldwise.training import training_modules, warm_workers
+        with ExitStack() as early:
+            if cohort and not problems and not finished_study(folder.path):
+                from foldwise.training import training_modules, warming_workers
 
-            with suppress(InputError):
-                warm_workers(
-                    study.compute, training_modules(cohort.reader.kind), len(study.recipes) * len(cohort.folds)
-                )
-        from foldwise.pipeline.stages import check_plan
+                modules, jobs = training_modules(cohort.reader.kind), len(study.recipes) * len(cohort.folds)
+                with problems.collect():
+                    early.enter_context(warming_workers(study.compute, modules, jobs))
+            with collector_paused():
+                from foldwise.pipeline.stages import check_plan
 
-        with problems.collect():
-            check_plan(study, cohort, searches)
-        problems.raise_any()
+            with problems.collect():
+                check_plan(study, cohort, searches)
+            problems.raise_any()
         assert cohort
         yield folder, cohort
 

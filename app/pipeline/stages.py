@@ -139,12 +139,13 @@ def _write_scores(plan: Plan, assembly: Assembly, tested: Tested, folder: StudyF
 
 def _describe_members(plan: Plan, assembly: Assembly) -> list[dict[str, Any]]:
     cohort, described = plan.store.cohort, []
+    left_out = {member: cohort.rows(member.left_out) for member in assembly.members if member.left_out}
+    unseen = dict(zip(left_out, plan.store.predict(list(left_out.items()), "Predicting left-out folds"), strict=True))
     for member in assembly.members:
         entry = {"name": member.name, "left_out": member.left_out, "recipe": member.recipe.model_dump(mode="json")}
         if member.left_out:
-            rows = cohort.rows(member.left_out)
-            (items,) = plan.store.predict([(member, rows)], "Predicting")
-            pooled = pool_items(items, cohort.item_counts(rows), plan.study.fusion.pooling)
+            rows = left_out[member]
+            pooled = pool_items(unseen[member], cohort.item_counts(rows), plan.study.fusion.pooling)
             entry["out_of_fold"] = {name: score(name, cohort.labels(rows), pooled) for name in ("roc_auc", "log_loss")}
         described.append(entry | member.record())
     return described

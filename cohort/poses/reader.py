@@ -22,6 +22,10 @@ TRUNKS_PER_UNIT = 4
 MAX_WINDOWED_POINTS = 125_000_000
 
 
+class TooShort(InputError):
+    frames: int
+
+
 class PoseReader(Settings):
     kind: Literal["skeletons"] = "skeletons"
     layout: Layout
@@ -61,10 +65,12 @@ class PoseReader(Settings):
         if frames > MAX_FRAMES:
             raise InputError(f"{source} has more than {MAX_FRAMES:,} frames, the limit. Cut it into parts.")
         if frames < window:
-            raise InputError(
+            error = TooShort(
                 f"{source} has {max(frames, 0)} frames at {RATE} Hz, fewer than one window of {window}. "
                 f"Leave it out, or train with a smaller poses.window."
             )
+            error.frames = frames
+            raise error
         if (frames - window) // self.settings.hop * window * len(self.layout.joints) > MAX_WINDOWED_POINTS:
             raise InputError(f"{source} gives more than 1 GB of windows, the limit. Cut it, or raise poses.hop.")
         xy, in_gap = _resample(recorded, fps, frames, self.settings.max_gap)

@@ -1,4 +1,5 @@
 import shutil
+from importlib.resources import files
 
 import pandas as pd
 import pytest
@@ -6,7 +7,8 @@ from mlflow import MlflowClient
 
 import foldwise
 from foldwise.mlflow.settings import tracking_uri
-from foldwise.training import Recipe, TuneSettings
+from foldwise.study import load_study
+from foldwise.training import Recipe, TuneSettings, usual_space
 from foldwise.training.tuning.space import USUAL_SPACES, Space
 
 SETTINGS = {"tune.trials": 9, "training.epochs": 4, "training.learning_rate": 1e-6, "tune.parallel": 3}
@@ -93,3 +95,12 @@ def test_a_graph_networks_choices_can_be_tuned():
     dimensions = USUAL_SPACES["skeletons"] | TuneSettings(space={"architecture": {"temporal_kernel": ["3", "9"]}}).space
     recipe = Space(Recipe(name="a", architecture="infant-4"), dimensions).recipe({"architecture.temporal_kernel": "3"})
     assert recipe.architecture.temporal_kernel == 3
+
+
+@pytest.mark.parametrize("preset", sorted(files("foldwise.study").glob("presets/*/*.yaml")), ids=lambda file: file.stem)
+def test_every_presets_recipes_lie_in_their_default_space(preset, tmp_path):
+    kind = preset.parent.name
+    (tmp_path / "m.csv").write_text("path,label,group\na" + {"images": ".png", "skeletons": ".npz"}[kind] + ",x,1\n")
+    for recipe in load_study(tmp_path / "m.csv", preset.stem).recipes:
+        space = usual_space(recipe, kind)
+        assert set(space.start()) == set(space.dimensions) and space.recipe(space.start()) == recipe

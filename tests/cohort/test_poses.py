@@ -11,6 +11,7 @@ from foldwise.cohort import PoseSettings
 from foldwise.cohort.poses.formats import read_track
 from foldwise.cohort.poses.layouts import LAYOUTS, stated_layout
 from foldwise.cohort.poses.reader import PoseReader
+from foldwise.demo import write_demo
 from foldwise.pipeline import check
 
 JOINTS = LAYOUTS["openpose18"].joints
@@ -189,3 +190,17 @@ def test_real_trackers_files(real_data):
 def test_twelve_infants_allow_two_folds(name, real_data):
     with pytest.raises(InputError, match="allow 2 folds"):
         check(real_data / name / "manifest.csv")
+
+
+def test_many_short_recordings_hide_no_other_problem_and_give_the_window_that_fits(tmp_path):
+    study = write_demo("skeletons", tmp_path / "demo", 30)
+    files = sorted(tmp_path.glob("demo/recordings/*"))
+    stored = dict(np.load(files[5]))
+    np.savez(files[5], **stored | {"xy": stored["xy"][:71]})
+    files[-1].write_text("damaged")
+    with pytest.raises(InputError) as error:
+        check(study, settings={"poses.window": 1000})
+    message = str(error.value)
+    assert len(error.value.problems) == len(files) + 1 and message.count("fewer than one window") == 8
+    assert f"{len(files) - 9} more like these" in message and files[-1].name in message
+    assert "The shortest recording has 71 frames" in message

@@ -33,6 +33,17 @@ USUAL_SPACES: dict[str, dict[str, Dimension]] = {
 }
 
 
+def usual_space(template: Recipe, kind: str) -> "Space":
+    """Widened to hold the recipe itself, which the trials must beat."""
+    dimensions = dict(USUAL_SPACES[kind])
+    for key, own in Space(template, dimensions).values(template).items():
+        if isinstance(usual := dimensions[key], Range):
+            dimensions[key] = Range(low=min(usual.low, own), high=max(usual.high, own), log=usual.log and own > 0)
+        elif own not in usual:
+            dimensions[key] = (*usual, own)
+    return Space(template, dimensions)
+
+
 class Space:
     def __init__(self, template: Recipe, dimensions: Mapping[str, Dimension]) -> None:
         self.template, self.dimensions = template, dimensions
