@@ -17,6 +17,7 @@ from foldwise.explain.skeletons import animate, draw_on_skeleton
 from foldwise.training import exact_convolutions
 
 NEED_BASELINE = ("lime", "shap", "ig")
+FAINT = 0.01
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ def explain(
         facts["empty_probability"] = empty = float(case.hiding(np.zeros((1, case.feature_count), bool))[0, target])
         if empty > max(0.5, probability - 0.1):
             notes += (f"The empty input already gets {empty:.2f}, so the map shows only what changes that.",)
+        if 0 < attribution.strength < FAINT:
+            notes += (f"The colours are stretched: the map moves the probability by only {attribution.strength:.1g}.",)
     subject: Image.Image | np.ndarray
     if reader.kind == "images":
         subject = reader.visible(read_image(source))

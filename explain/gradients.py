@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor
@@ -62,10 +63,8 @@ def integrated_gradients(case: Case) -> Attribution:
         steps += 2 * STEPS_A_STRETCH
     error = relative_error()
     notes = (f"Integrated Gradients missed the output's change by {error:.0%} after {steps} steps.",)
-    values = torch.cat([stretch.values for stretch in stretches]).sum(dim=(0, 1)).float().cpu()
-    return Attribution(
-        values.numpy(),
-        float(values.abs().sum()),
-        {"steps": steps, "output_change": change, "completeness_error": error},
-        notes if error > TOLERANCE else (),
-    )
+    values = torch.cat([stretch.values for stretch in stretches]).sum(dim=(0, 1)).float().cpu().numpy()
+    # By feature, as for LIME, since single values cancel each other.
+    strength = float(np.abs(np.bincount(case.features.ravel(), values.ravel())).sum())
+    facts = {"steps": steps, "output_change": change, "completeness_error": error}
+    return Attribution(values, strength, facts, notes if error > TOLERANCE else ())

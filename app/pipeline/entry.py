@@ -45,10 +45,11 @@ def check(
     # Of several classes, the rarest has the widest interval.
     name = cohort.classes[1] if len(cohort.classes) == 2 else str(sizes.idxmin())
     expected = expected_intervals(int(sizes[name]), int(sizes.sum() - sizes[name]))
+    rarest = int(cohort.samples.groupby("label")["group"].nunique().min())
     return cohort.summary() | {
         "notes": cohort.notes,
         "contact_sheet": sheet and str(sheet),
-        "expected": {"class": name, "intervals": expected},
+        "expected": {"class": name, "intervals": expected, "rarest_groups": rarest},
     }
 
 

@@ -51,7 +51,8 @@ def track(folder: Path, study: Study, results: dict[str, Any]) -> dict[str, str]
     }
     children = [_member_run(member, fusion["members"]) for member in results["members"]]
     children += [_candidate_run(candidate) for candidate in results["candidates"]]
-    name = f"{study.name} {'search' if results['candidates'] else study.preset}" + " (dev)" * (part != "test")
+    way = "search" if results["candidates"] else study.preset
+    name = study.name + f" {way}" * (way != study.name) + " (dev)" * (part != "test")
     record = StudyRecord(
         key=results["key"],
         experiment=study.name,

@@ -73,7 +73,9 @@ def cautions(results: Results) -> list[str]:
 
 def outlook(summary: Results) -> str:
     """What `check` says of the intervals to come."""
-    cure = "" if summary["outer_folds"] else " With --set split.outer_folds=5, every group is tested."
+    folds, cure = min(5, summary["expected"]["rarest_groups"]), ""
+    if not summary["outer_folds"] and summary["groups"] >= MIN_GROUPS and folds >= 3:
+        cure = f" With --set split.outer_folds={folds}, every group is tested."
     if not (intervals := summary["expected"]["intervals"]):
         return f"Too few groups are tested for an interval, which needs {MIN_GROUPS}, and 3 of each class.{cure}"
     (low, high), sensitivity = intervals["roc_auc"], intervals["sensitivity"]

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 import foldwise
 from foldwise.mlflow.settings import tracking_uri
 from foldwise.pipeline.entry import read_cohort
+from foldwise.report.findings import outlook
 from foldwise.study import load_study
 
 ODD = "<b>=1+1"
@@ -102,3 +103,9 @@ def test_compare_reads_a_studys_own_predictions(study, tmp_path):
     expected = study.results["test"]["evolved"]["roc_auc"]
     assert (row["value"], row["low"]) == pytest.approx((expected["value"], expected["low"])), done.stderr
     assert row["p_value"] < 0.01
+
+
+@pytest.mark.parametrize(("groups", "rarest", "folds"), [(12, 4, None), (40, 2, None), (40, 4, 4), (40, 20, 5)])
+def test_check_suggests_outer_folds_only_where_they_would_give_an_interval(groups, rarest, folds):
+    said = outlook({"outer_folds": 0, "groups": groups, "expected": {"intervals": None, "rarest_groups": rarest}})
+    assert f"outer_folds={folds}" in said if folds else "outer_folds" not in said

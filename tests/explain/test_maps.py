@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,10 @@ def test_the_ensembles_map_finds_the_planted_square_in_the_users_own_pixels(meth
     assert explanation.class_name == "sick" and square.mean() > 3 * abs(explanation.values.mean())
     assert explanation.save(tmp_path, "large").name == f"large.{method}.png"
     assert np.load(tmp_path / f"large.{method}.npy").shape == (96, 144)
+
+
+def test_the_map_of_an_ensemble_that_hardly_responds_says_that_it_is_stretched(study, scans):
+    file = scans / pd.read_csv(study.folder / "predictions.csv").sort_values("p_sick")["path"].iloc[-3]
+    sound, numb = foldwise.load(study.folder), foldwise.load(study.folder)
+    numb.fusion = replace(numb.fusion, calibration=replace(numb.fusion.calibration, slope=1e-3))
+    assert ["stretched" in " ".join(model.explain(file, "ig").notes) for model in (sound, numb)] == [False, True]
