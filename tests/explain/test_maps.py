@@ -76,5 +76,5 @@ def test_the_ensembles_map_finds_the_planted_square_in_the_users_own_pixels(meth
 def test_the_map_of_an_ensemble_that_hardly_responds_says_that_it_is_stretched(study, scans):
     file = scans / pd.read_csv(study.folder / "predictions.csv").sort_values("p_sick")["path"].iloc[-3]
     sound, numb = foldwise.load(study.folder), foldwise.load(study.folder)
-    numb.fusion = replace(numb.fusion, calibration=replace(numb.fusion.calibration, slope=1e-3))
+    numb.fusion = replace(numb.fusion, calibration=numb.fusion.calibration.model_copy(update={"slope": 1e-3}))
     assert ["stretched" in " ".join(model.explain(file, "ig").notes) for model in (sound, numb)] == [False, True]
