@@ -11,7 +11,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import loky
 import numpy as np
 import pandas as pd
 import yaml
@@ -21,7 +20,9 @@ import foldwise
 from benchmarks.common import timed
 from benchmarks.processes import command, server
 from foldwise.demo import write_demo
-from foldwise.training import ComputeSettings, training_modules, warming_workers
+from foldwise.training import ComputeSettings, training_modules
+from foldwise.training.local import local_workers
+from foldwise.training.worker import import_ahead
 
 BRIEF = {
     "data": {"manifest": "manifest.csv"},
@@ -94,11 +95,12 @@ def from_python(first, y, models):
         "tune": lambda: foldwise.tune("study.yaml", "again", settings={"seed": 1}),
         "promote": lambda: foldwise.promote("again", override="a benchmark"),
     }
-    with warming_workers(ComputeSettings(), [*training_modules("images"), "foldwise.auditing.steps"], os.cpu_count()):
-        model.explain(first, "random")
-        calls["compare"]()
+    model.explain(first, "random")
+    calls["compare"]()
+    with local_workers(ComputeSettings()) as (workers, _):
+        list(workers.map(import_ahead, [[*training_modules("images"), "foldwise.auditing.steps"]] * os.cpu_count()))
     found = {f"Python: {title}": f"{timed(call)[0]:.2f} s" for title, call in calls.items()}
-    loky.get_reusable_executor(reuse=True).shutdown()
+    workers.shutdown()
     return found
 
 
