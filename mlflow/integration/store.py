@@ -24,8 +24,7 @@ _FAILURES = (MlflowException, SQLAlchemyError, OSError)
 def connected() -> Iterator[MlflowClient]:
     """A client, with MLflow's global store pointed the same way for as long as it is used."""
     uri = tracking_uri()
-    if (database := database_file(uri)) and not database.exists():
-        _create_database(database)
+    _ensure_database(database_file(uri))
     stated = os.environ.get("MLFLOW_TRACKING_URI")
     before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
     mlflow.set_tracking_uri(uri)
@@ -40,9 +39,8 @@ def connected() -> Iterator[MlflowClient]:
 
 def prepare_store() -> None:
     """Build the embedded store ahead of its use. A failure shows then, once the study is safe."""
-    if (database := database_file(tracking_uri())) and not database.exists():
-        with suppress(*_FAILURES):
-            _create_database(database)
+    with suppress(*_FAILURES):
+        _ensure_database(database_file(tracking_uri()))
 
 
 def one_writer() -> AbstractContextManager[object]:
@@ -51,8 +49,10 @@ def one_writer() -> AbstractContextManager[object]:
     return FileLock(f"{database}.lock") if database else nullcontext()
 
 
-def _create_database(database: Path) -> None:
+def _ensure_database(database: Path | None) -> None:
     """MLflow builds one in many steps, and can't open it again if they were interrupted or done twice at once."""
+    if not database or database.exists():
+        return
     database.parent.mkdir(parents=True, exist_ok=True)
     with one_writer(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not database.exists():
