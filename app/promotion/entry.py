@@ -65,7 +65,8 @@ def promote(
         raise InputError(f"{study_folder} is a development run. Run it without --dev first.")
     study = validate(Study, read_study_file(result.folder / "study.yaml"))
     candidate = load(result.folder, allow_import=allow_import)
-    data = validate(DataSettings, columns or {}, "data") if on else study.data
+    stated = {"near_copies": study.data.near_copies, **(columns or {})}
+    data = validate(DataSettings, stated, "data") if on else study.data
     cohort = read_labelled(Path(on), data, candidate.classes) if on else None
     require_store()
     with explaining_failure("The study is safe"), connected() as client, tempfile.TemporaryDirectory() as scratch:
