@@ -14,7 +14,10 @@ Names = Annotated[
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    # A default of 1 must become the 1.0 that a saved study gives back, or the two get different keys.
+    model_config = ConfigDict(
+        validate_default=True, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod
